@@ -1,0 +1,1 @@
+"""What is known about CUDA, its libraries and its tools, kept as tables."""

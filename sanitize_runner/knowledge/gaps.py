@@ -1,0 +1,128 @@
+"""Why a check can be incomplete, and the way out of each."""
+
+import re
+
+from sanitize_runner.model.report import Gap
+from sanitize_runner.model.vocabulary import GapReason
+
+_DOCTOR = "Run `sanitize-runner doctor` on that machine."
+_WHEEL = "`pip install 'nvidia-cuda-sanitizer-api>=13.4.92'`"
+
+GAPS: dict[GapReason, tuple[str, str]] = {
+    "no-compiler": (
+        "nvcc was not found, so the sources were not built.",
+        "Install the CUDA toolkit and put nvcc on PATH or set CUDA_HOME, or give a built program.",
+    ),
+    "build-failed": ("The build failed, so nothing ran.", "Fix the compiler's errors."),
+    "no-sanitizer": (
+        "compute-sanitizer was not found, so nothing ran.",
+        f"Install the CUDA toolkit or {_WHEEL}, or name a copy with `--sanitizer PATH`.",
+    ),
+    "no-gpu": (
+        "This machine has no working NVIDIA GPU and driver, so nothing was checked.",
+        "Run on a machine where `nvidia-smi` works (in Docker, add `--gpus all`). "
+        "`sanitize-runner parse` reads saved logs without a GPU.",
+    ),
+    "no-cuda-call": (
+        "The program made no CUDA call that the sanitizer saw.",
+        "Check its arguments and its output. If it needs no GPU, pass `--allow-no-cuda`.",
+    ),
+    "no-kernel": (
+        "The program launched no kernel, so no device code was checked.",
+        "Give it input that reaches its kernels. If it has none, pass `--allow-no-cuda`.",
+    ),
+    "blind-sanitizer": (
+        "The sanitizer missed a fault that we planted, so its silence proves nothing.",
+        f"Use a compute-sanitizer that knows this GPU, such as {_WHEEL}.",
+    ),
+    "unproven": (
+        "This log looks the same whether or not the program was checked.",
+        "Add compute-sanitizer's text log, or check the program with `sanitize-runner run`.",
+    ),
+    "timeout": (
+        "The time limit ended the check.",
+        "Raise `--timeout`, shrink the input, or check fewer kernels with `--kernel`.",
+    ),
+    "interrupted": ("The check was interrupted.", "Run it again, to its end."),
+    "stopped-early": (
+        "The program was ended once its fault was clear, so counts are lower bounds.",
+        "Fix the fault and run again.",
+    ),
+    "killed": (
+        "The program was killed from outside.",
+        "Look for a scheduler's limit, a peer rank's failure or the out-of-memory killer.",
+    ),
+    "crashed": ("The program crashed before its end.", "Fix the crash and run again."),
+    "failing-exit": (
+        "The program ended with a failing exit code, so it may have stopped short.",
+        "See its output. If it is meant to end that way, run it with `--expect-exit CODE`.",
+    ),
+    "context-ended": (
+        "A fault ended the CUDA context, so later kernels were not checked.",
+        "Fix the fault and run again, or run with `--keep-going`.",
+    ),
+    "allocator-conflict": (
+        "CUDA graph capture failed because we had turned the memory pool off.",
+        "Run again with `--keep-allocator`, or with graphs off in the program.",
+    ),
+    "tool-error": ("The sanitizer itself failed, or checked only in part.", _DOCTOR),
+    "unprinted-errors": (
+        "The sanitizer counted errors that are not in the log.",
+        "Fix what is shown and run again, or lift the sanitizer's limit with `--print-limit 0` "
+        "(here: `--sanitizer-flag=--print-limit=0`).",
+    ),
+    "unknown-message": (
+        "The log holds a message that we cannot classify.",
+        "Read it: it may be a fault. If your program printed it, give the sanitizer `--log-file`.",
+    ),
+    "no-sanitizer-output": (
+        "There is no sanitizer output in this file.",
+        "Check the program with `sanitize-runner run ./app`, or `sanitize-runner run repro.cu`.",
+    ),
+    "cut-log": (
+        "The log is cut: a run in it has no start or no summary.",
+        "Get the whole log, or run again. A killed or `--quiet` sanitizer leaves such a log too.",
+    ),
+    "over-limit": (
+        "The log passes one of the reader's limits, so part of it was not read.",
+        "Split the log, or have the sanitizer write a file of its own with `--log-file`.",
+    ),
+    "missing-report": (
+        "Fewer reports arrived than were expected.",
+        "Find the shard, rank or test that wrote none, and run it again.",
+    ),
+}
+
+_TOOL_REMEDIES = {
+    r"injection library|couldn't find exit code": (
+        f"This copy of the sanitizer lacks its helper files. Use the toolkit's, or {_WHEEL}."
+    ),
+    r"WDDM|debugger interface": (
+        "On Windows and WSL, run the toolkit's EnableDebuggerInterface.bat as an administrator."
+    ),
+    r"Device not supported|features are disabled": (
+        "This sanitizer cannot debug this GPU. Use one of the GPU's own age; a virtual GPU or a "
+        "sandbox must allow debugging."
+    ),
+    r"(?i)driver version|insufficient": (
+        "The sanitizer and the driver do not match: CUDA 13 needs driver 580, CUDA 12 driver 525."
+    ),
+    r"number of hazards|dropped|skipped": "Fix what is shown, or shrink the input, and run again.",
+    r"Could not find|doesn't exist|launching target": "Check the program's path and its run bit.",
+    r"Dynamic Parallelism": "Only memcheck follows kernels that launch kernels.",
+    r"(?i)unrecogni[sz]ed option|invalid option|argument for option": (
+        "Correct `--sanitizer-flag`; the sanitizer's `--help` lists what it takes."
+    ),
+}
+
+
+def gap(
+    reason: GapReason, *, message: str = "", detail: str | None = None, run: str | None = None
+) -> Gap:
+    usual_message, remedy = GAPS[reason]
+    if detail and reason in ("tool-error", "blind-sanitizer"):
+        fitting = (text for symptom, text in _TOOL_REMEDIES.items() if re.search(symptom, detail))
+        remedy = next(fitting, remedy)
+    return Gap(
+        reason=reason, message=message or usual_message, remedy=remedy, detail=detail, run=run
+    )

@@ -1,0 +1,69 @@
+"""Which frames belong to the toolkit, a library or the interpreter rather than to the user."""
+
+import re
+from functools import lru_cache
+
+from sanitize_runner.model.names import base_name, qualified_name
+from sanitize_runner.model.records import Frame
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
+
+
+_FOLDERS = _any_of(
+    r"^/(?:usr/(?:local/)?(?:include|lib\w*|cuda[^/]*)|opt/(?:cuda[^/]*|nvidia|pgi))/",
+    r"NVIDIA GPU Computing Toolkit|Microsoft Visual Studio|/vctools/",
+    r"/targets/[^/]+/include/|/include/(?:c\+\+|cccl|crt|cub|cuda|thrust|cooperative_groups)/",
+    r"/(?:site|dist)-packages/|/lib/python\d|^<frozen ",
+    r"(?:^|/)aten/src/ATen/|(?:^|/)(?:libsanitizer|sysdeps|csu)/|/torchinductor_|/\.triton/",
+    r"tmpxft_|\.cudafe\d",
+)
+# For logs that give base names only.
+_HEADERS = _any_of(
+    r"(?:device|sm_\d+|math|vector|texture|surface|common)_\w*"
+    r"(?:functions|intrinsics|rt)\w*\.h(?:pp)?",
+    r"cuda_(?:runtime\w*|fp\d+|bf16|pipeline\w*|awbarrier\w*|device_runtime_api)\.h(?:pp)?",
+    r"(?:curand_\w+|cooperative_groups|mma|stl_\w+|new_allocator|alloc_traits)\.h(?:pp)?",
+)
+_NAMESPACES = _any_of(
+    r"(?:std|__gnu_cxx|thrust|cub|cuda|nvcuda|cooperative_groups|cutlass|cute|Kokkos)::",
+    r"(?:at|c10|torch|pybind11|xla|stream_executor|tensorflow|rmm|testing|Catch)::",
+    r"__(?:cuda|nv_|internal_|assert|device_stub|wrapper__device_stub|libc_|pyx_|interceptor_)",
+)
+# A user may well write `cudaCheck` or `launch`, so these count only where no source is named.
+_ENTRY_POINTS = _any_of(
+    r"cu(?:da|blas|dnn|fft|rand|solver|sparse)?[A-Z]|libcudart_static|_?Py[A-Z_]",
+    r"nccl[A-Z]|p2p(?:Map|\w+Connect)$|uc[tps]_|P?MPI_|ompi_|opal_|julia_",
+    r"(?:_start|start_thread|clone3?|malloc|free|memcpy|memset|vprintf|Internal)$",
+)
+_MODULES = _any_of(
+    r"lib(?:cuda|cudart|c|m|dl|rt|pthread|stdc\+\+|gcc_s|gomp|ffi|asan|python[\d.]*)[.-]",
+    r"lib(?:cu(?:blas|dnn|fft|rand|solver|sparse)|nv|nccl|torch|c10|uc[tpsm]|mpi|open-|mca_|acc|jvm)",
+    r"libjulia|_?cutlass_ir|libcute_dsl",
+    r"(?:lib)?sanitizer-|ld-linux|python[\d.]*(?:\.exe|\.dll)?$|julia|_ctypes",
+    r"(?:__triton_launcher|cuda_utils|(?:cy)?runtime|c?[yc]?driver|ccuda|memory)\.cpython",
+    r"(?i:nvcuda|cudart|kernel32|kernelbase|ntdll|ucrtbase|msvc)\w*\.(?i:dll)",
+)
+_CUDA_ITSELF = _any_of(r"cu(?:da)?[A-Z]|libcudart_static|__cuda|__device_stub|__wrapper__device")
+_CUDA_MODULES = _any_of(r"libcuda(?:rt)?\.|(?:lib)?sanitizer-|nvcuda|cudart")
+
+
+@lru_cache(maxsize=8192)
+def is_library(frame: Frame) -> bool:
+    name = qualified_name(frame.function or "")
+    path = (frame.file or frame.module or "").replace("\\", "/")
+    if _FOLDERS.search(path) or _NAMESPACES.match(name):
+        return True
+    if frame.module and _MODULES.match(base_name(frame.module)):
+        return True
+    if frame.file:
+        return "/" not in path and _HEADERS.fullmatch(path) is not None
+    return _ENTRY_POINTS.match(name) is not None
+
+
+def is_cuda_itself(frame: Frame) -> bool:
+    """The driver, the runtime and nvcc's stubs: the frames between a caller and the GPU."""
+    if _CUDA_MODULES.match(base_name(frame.module or "")):
+        return True
+    return is_library(frame) and bool(_CUDA_ITSELF.match(qualified_name(frame.function or "")))

@@ -1,0 +1,1 @@
+"""The data that flows through the stages: records, findings and the report."""

@@ -1,0 +1,135 @@
+"""A finding: one thing to fix. These models are part of the JSON contract (docs/json.md)."""
+
+from typing import Literal
+
+from sanitize_runner.model.base import Model
+from sanitize_runner.model.vocabulary import Cause, Confidence, Index3, Kind, Severity
+
+
+class Excerpt(Model):
+    """Lines of source around a location."""
+
+    first_line: int
+    lines: list[str]
+
+
+class Location(Model):
+    """A place in the user's code. `repository_path` is set where the file lies in a checkout."""
+
+    file: str | None = None
+    line: int | None = None
+    function: str | None = None
+    repository_path: str | None = None
+    source: Excerpt | None = None
+
+
+class StackFrame(Model):
+    """One call, innermost first. `own` is false for toolkit, library and interpreter frames."""
+
+    function: str | None = None
+    file: str | None = None
+    line: int | None = None
+    module: str | None = None
+    own: bool = False
+
+
+class Diagnosis(Model):
+    """Why it happened. `summary` is a sentence; `evidence` gives the numbers behind it."""
+
+    cause: Cause
+    confidence: Confidence
+    summary: str
+    evidence: list[str] = []
+    fix: str
+
+
+class Consequence(Model):
+    """Follow-on errors that need no fix of their own."""
+
+    kind: Kind
+    title: str
+    count: int = 1
+    code: int | None = None
+    location: Location | None = None
+
+
+class Accesses(Model):
+    """The bad accesses. Offsets count bytes from the buffer's start; `offsets` is a sample."""
+
+    space: str | None = None
+    access: str | None = None
+    size: int | None = None
+    first_address: str
+    buffer_size: int | None = None
+    lowest_offset: int | None = None
+    highest_offset: int | None = None
+    offsets: list[int] = []
+    thread_step: int | None = None
+
+
+class BlockHits(Model):
+    """The threads of one block that were reported."""
+
+    block: Index3
+    threads: list[Index3]
+
+
+class RaceSide(Model):
+    """One of the accesses that race."""
+
+    access: str
+    location: Location
+    thread: Index3 | None = None
+
+
+class Finding(Model):
+    """One root cause, with all the records that it gave rise to."""
+
+    id: str
+    kind: Kind
+    severity: Severity
+    title: str
+    count: int
+    count_is_lower_bound: bool = False
+    location: Location | None = None
+    diagnosis: Diagnosis
+    status: Literal["new", "known"] | None = None
+    after_earlier_fault: bool = False
+    allocated_at: Location | None = None
+    freed_at: Location | None = None
+    launched_at: Location | None = None
+    caused_by: str | None = None
+    consequences: list[Consequence] = []
+    notes: list[str] = []
+    kernel: str | None = None
+    api: str | None = None
+    error: str | None = None
+    code: int | None = None
+    accesses: Accesses | None = None
+    hits: list[BlockHits] = []
+    hits_are_sample: bool = False
+    race: list[RaceSide] = []
+    device_stack: list[StackFrame] = []
+    host_stack: list[StackFrame] = []
+    samples: list[str] = []
+    runs: list[str] = []
+    ranks: list[int] = []
+    tests: list[str] = []
+
+
+class SetAside(Model):
+    """A finding that does not count: known library noise, or one that the user suppressed."""
+
+    by: Literal["noise", "suppression"]
+    reason: str
+    finding: Finding
+
+
+class GoneFinding(Model):
+    """A baseline finding that did not show. It is `fixed` only if its check ran to the end."""
+
+    id: str
+    kind: Kind
+    title: str
+    location: Location | None = None
+    fixed: bool

@@ -1,0 +1,55 @@
+"""Names of functions and files, as tools on any system print them."""
+
+import re
+from functools import lru_cache
+
+COMPILED_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
+
+_DECORATIONS = re.compile(r"\[clone [^\[\]]*\]|(?:\(anonymous namespace\)|<unnamed>)::")
+_OPERATOR = re.compile(r"operator ?(\(\)|\[\]|[-+*/%^&|~!=<>]{1,3})")
+_BRACKETS = re.compile(r"([<>()\[\]{}])")
+_QUALIFIERS = {"const", "volatile", "&", "&&", "noexcept"}
+_PLACEHOLDER = "\0"
+
+
+@lru_cache(maxsize=4096)
+def qualified_name(function: str) -> str:
+    """`void ns::store<short, 3>(T1 *)` -> `ns::store`."""
+    if function.startswith("<") and function.endswith(">"):  # Python's <module> and <lambda>
+        return function
+    text = _DECORATIONS.sub("", function)
+    symbols = _OPERATOR.findall(text)
+    depth, outside = 0, []
+    for piece in _BRACKETS.split(_OPERATOR.sub("operator" + _PLACEHOLDER, text)):
+        if piece in ("<", "(", "[", "{"):
+            depth += 1
+        elif piece in (">", ")", "]", "}"):
+            depth = max(0, depth - 1)
+        elif not depth:
+            outside.append(piece)
+    words = [word for word in "".join(outside).split() if word not in _QUALIFIERS]
+    if not words:
+        return function
+    name = words[-1].lstrip("*&").replace("::::", "::lambda::")
+    return name.replace(_PLACEHOLDER, symbols[-1]) if symbols else name
+
+
+def simple_name(function: str) -> str:
+    """`void ns::store<short, 3>(T1 *)` -> `store`, the part that every tool version agrees on."""
+    return qualified_name(function).rpartition("::")[2]
+
+
+def display_name(function: str) -> str:
+    """`void a::b::store<short, 3>(T1 *)` -> `b::store()`."""
+    name = "::".join(qualified_name(function).split("::")[-2:])
+    if len(name) > 60:
+        name = name[:59] + "…"
+    return name if name.endswith((")", "]", ">")) else f"{name}()"
+
+
+def path_parts(path: str) -> list[str]:
+    return [part for part in re.split(r"[/\\]", path) if part not in ("", ".")]
+
+
+def base_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]

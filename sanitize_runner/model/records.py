@@ -1,0 +1,121 @@
+"""What a log says, before any judgement. Plain classes: a log can hold millions of these."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from sanitize_runner.model.vocabulary import GapReason, Index3, Kind, Severity
+
+
+class Frame(NamedTuple):
+    function: str | None = None
+    file: str | None = None
+    line: int | None = None
+    module: str | None = None
+    pc: int | None = None
+    #: Older tools print where a call returns to, which is often the line after it.
+    is_return_address: bool = False
+
+
+Stack = tuple[Frame, ...]
+
+
+class Allocation(NamedTuple):
+    base: int
+    size: int
+
+
+class RaceAccess(NamedTuple):
+    access: str
+    frame: Frame
+    thread: Index3 | None = None
+    hazards: int | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Message:
+    """The part of a record that stays the same from thread to thread.
+
+    The records of a flood share one instance, so later stages can key on its identity.
+    """
+
+    kind: Kind
+    headline: str
+    severity: Severity = "error"
+    #: What is wrong, in the log's words: "out of bounds", "Double free", "invalid argument".
+    problem: str = ""
+    space: str | None = None
+    access: str | None = None
+    size: int | None = None
+    api: str | None = None
+    error: str | None = None
+    code: int | None = None
+    #: The kernel of a listed launch.
+    launched: str | None = None
+    #: Innermost first; the first device frame is the faulting instruction.
+    device_stack: Stack = ()
+    host_stack: Stack = ()
+    #: When the host stack was taken: "kernel launch time", "error", "allocation time".
+    host_moment: str = ""
+    #: A stream-ordered race has a second stack, of the free or the allocation.
+    other_stack: Stack = ()
+    race: tuple[RaceAccess, ...] = ()
+    #: Set where the message shows that the check was not complete.
+    gap: GapReason | None = None
+
+
+@dataclass(slots=True)
+class Record:
+    """One message of the sanitizer."""
+
+    message: Message
+    text: str
+    thread: Index3 | None = None
+    block: Index3 | None = None
+    address: int | None = None
+    #: The allocation nearest to the address, which need not be the one that the code meant.
+    allocation: Allocation | None = None
+
+
+class Banner(NamedTuple):
+    """The start of a run."""
+
+    tool: Literal["compute-sanitizer", "cuda-memcheck", "xml"]
+
+
+class Summary(NamedTuple):
+    """A closing line. `errors`, `hazards` and `nothing` end a run."""
+
+    of: Literal["errors", "hazards", "nothing", "unprinted", "leaks"]
+    total: int = 0
+
+
+class Assertion(NamedTuple):
+    """A failed device-side `assert`, as the program's own output tells it."""
+
+    frame: Frame
+    block: Index3
+    thread: Index3
+    condition: str
+
+
+class Complaint(NamedTuple):
+    """A CUDA error or a crash that the program reported by itself."""
+
+    line: str
+    meaning: str
+
+
+Event = Record | Banner | Summary | Assertion | Complaint
+
+
+class Batch(NamedTuple):
+    """Events in order from one stream of a log: one rank's or one test's lines."""
+
+    stream: int
+    events: list[Event]
+    rank: int | None = None
+
+
+def remark(gap: GapReason, text: str) -> Record:
+    """Our own note of something that could not be read, so that nothing is dropped in silence."""
+    return Record(Message("notice", text, gap=gap), text)

@@ -1,0 +1,132 @@
+"""The report, from which every format is rendered. Part of the JSON contract (docs/json.md)."""
+
+from datetime import datetime, timezone
+from os import urandom
+from typing import Final, Literal
+
+from pydantic import AwareDatetime, Field
+
+from sanitize_runner.model.base import Model
+from sanitize_runner.model.findings import Finding, GoneFinding, Location, SetAside
+from sanitize_runner.model.vocabulary import FailOn, GapReason, Gate, Severity, Tool, Verdict
+from sanitize_runner.version import __version__
+
+SCHEMA_VERSION: Final = 1
+EXIT_CODES: dict[Gate, int] = {"pass": 0, "fail": 1, "incomplete": 3}
+Purpose = Literal[
+    "log", "check", "hidden-faults", "allocation-sites", "confirm-lines", "host-crash"
+]
+
+
+def new_id() -> str:
+    return urandom(6).hex()
+
+
+class Gap(Model):
+    """A reason why the check was not complete. `detail` quotes the log or the program."""
+
+    reason: GapReason
+    message: str
+    remedy: str
+    detail: str | None = None
+    run: str | None = None
+
+
+class Run(Model):
+    """One pass under a tool, or one saved log. `job` is a digest of program and arguments."""
+
+    id: str = Field(default_factory=new_id)
+    report: str | None = None
+    purpose: Purpose
+    label: str
+    tool: Tool | None = None
+    build: str | None = None
+    repeat: int | None = None
+    leak_check: bool = False
+    filtered: bool = False
+    command: list[str] = []
+    log: str | None = None
+    exit_code: int | None = None
+    seconds: float | None = None
+    complete: bool = False
+    reported_errors: int | None = None
+    unprinted_errors: int = 0
+    launches: int | None = None
+    output_tail: str = ""
+    job: str | None = None
+    rank: int | None = None
+    test: str | None = None
+
+
+class CompilerDiagnostic(Model):
+    """An error or a warning from nvcc, the host compiler or the linker."""
+
+    severity: Severity
+    message: str
+    location: Location | None = None
+    hint: str | None = None
+
+
+class Build(Model):
+    """One compilation of the sources."""
+
+    name: str
+    command: list[str]
+    succeeded: bool
+    seconds: float
+    diagnostics: list[CompilerDiagnostic] = []
+
+
+class Environment(Model):
+    """What the program ran on. `variables` holds only those that bear on CUDA."""
+
+    gpus: list[str] = []
+    driver: str | None = None
+    toolkit: str | None = None
+    sanitizer: str | None = None
+    variables: dict[str, str] = {}
+
+
+class Report(Model):
+    """The result of one `run` or `parse`, or of several merged."""
+
+    schema_version: Literal[1] = SCHEMA_VERSION
+    tool_version: str = __version__
+    id: str = Field(default_factory=new_id)
+    created: AwareDatetime = Field(
+        default_factory=lambda: datetime.now(timezone.utc).replace(microsecond=0)
+    )
+    verdict: Verdict = "inconclusive"
+    gate: Gate = "incomplete"
+    fail_on: FailOn = "warning"
+    not_applicable: bool = False
+    redacted: bool = False
+    command: list[str] = []
+    reported_errors: int | None = None
+    findings: list[Finding] = []
+    set_aside: list[SetAside] = []
+    gone: list[GoneFinding] = []
+    gaps: list[Gap] = []
+    notes: list[str] = []
+    stale_suppressions: list[str] = []
+    runs: list[Run] = []
+    builds: list[Build] = []
+    environment: Environment = Field(default_factory=Environment)
+    merged_from: list[str] = []
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.gate]
+
+    def fails_gate(self, finding: Finding) -> bool:
+        """Whether this finding, by itself, makes the gate fail."""
+        if finding.status == "known" or self.fail_on == "never":
+            return False
+        return finding.severity == "error" or self.fail_on == "warning"
+
+
+def errors_reported_by(runs: list[Run]) -> int | None:
+    """Follow-up passes meet the same errors again, so they do not count."""
+    firsts = (run for run in runs if run.purpose in ("log", "check"))
+    totals = [run.reported_errors for run in firsts if run.reported_errors is not None]
+    return sum(totals) if totals else None

@@ -1,0 +1,98 @@
+"""The words that records, findings and reports share."""
+
+from typing import Literal, get_args
+
+Kind = Literal[
+    "invalid-access",
+    "use-after-free",
+    "hardware-exception",
+    "device-assert",
+    "heap-misuse",
+    "api-error",
+    "leak",
+    "race",
+    "uninitialized-read",
+    "unused-memory",
+    "barrier-error",
+    "tool-error",
+    "target-failure",
+    "notice",
+    "unknown",
+]
+Cause = Literal[
+    "missing-bounds-check",
+    "off-by-one",
+    "undersized-allocation",
+    "stride-mismatch",
+    "before-start",
+    "past-end",
+    "null-pointer",
+    "host-pointer",
+    "misaligned",
+    "use-after-free",
+    "double-free",
+    "invalid-free",
+    "leak",
+    "bad-launch-config",
+    "wrong-architecture",
+    "bad-copy",
+    "out-of-memory",
+    "missing-barrier",
+    "barrier-misuse",
+    "uninitialized",
+    "stack-overflow",
+    "assertion",
+    "trap",
+    "host-crash",
+    "unknown",
+]
+GapReason = Literal[
+    "no-compiler",
+    "build-failed",
+    "no-sanitizer",
+    "no-gpu",
+    "no-cuda-call",
+    "no-kernel",
+    "blind-sanitizer",
+    "unproven",
+    "timeout",
+    "interrupted",
+    "stopped-early",
+    "killed",
+    "crashed",
+    "failing-exit",
+    "context-ended",
+    "allocator-conflict",
+    "tool-error",
+    "unprinted-errors",
+    "unknown-message",
+    "no-sanitizer-output",
+    "cut-log",
+    "over-limit",
+    "missing-report",
+]
+Tool = Literal["memcheck", "racecheck", "initcheck", "synccheck"]
+Severity = Literal["error", "warning"]
+FailOn = Literal["warning", "error", "never"]
+Confidence = Literal["certain", "likely", "possible"]
+Verdict = Literal["clean", "findings", "inconclusive"]
+Gate = Literal["pass", "fail", "incomplete"]
+Index3 = tuple[int, int, int]
+
+TOOLS: tuple[Tool, ...] = get_args(Tool)
+#: Messages about the run itself rather than about the program's code.
+STATUS_KINDS: frozenset[Kind] = frozenset({"tool-error", "target-failure", "notice", "unknown"})
+#: Faults that stop the kernel and, unless the sanitizer is told otherwise, end the CUDA context.
+FATAL_KINDS: frozenset[Kind] = frozenset(
+    {"invalid-access", "hardware-exception", "device-assert", "heap-misuse"}
+)
+_FOUND_BY: dict[Kind, Tool] = {
+    "race": "racecheck",
+    "uninitialized-read": "initcheck",
+    "unused-memory": "initcheck",
+    "barrier-error": "synccheck",
+}
+
+
+def tool_that_finds(kind: Kind) -> Tool:
+    return _FOUND_BY.get(kind, "memcheck")
