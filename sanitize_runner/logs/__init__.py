@@ -1,0 +1,1 @@
+"""Bytes -> lines -> records."""

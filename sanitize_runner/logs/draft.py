@@ -1,0 +1,108 @@
+"""Builds one record from the named facts that the text grammar and the XML reader both give."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+from sanitize_runner.logs import frames, grammar
+from sanitize_runner.model.records import Allocation, Frame, Message, RaceAccess, Record
+from sanitize_runner.model.vocabulary import Index3
+
+MAX_FRAMES = 1000  # runaway recursion prints one frame for each level
+
+
+@lru_cache(maxsize=4096)
+def index3(text: str) -> Index3:
+    x, y, z, *_ = *map(int, text.split(",")), 0, 0
+    return x, y, z
+
+
+@lru_cache(maxsize=1024)
+def allocation(base: str, size: str) -> Allocation:
+    return Allocation(int(base, 16), grammar.number(size))
+
+
+class Draft:
+    def __init__(self, headline: str) -> None:
+        known = grammar.headline(headline)
+        if known:
+            self.message = Message(known[0].kind, headline, gap=known[0].gap)
+        else:
+            self.message = Message("unknown", headline, gap="unknown-message")
+        self.record = Record(self.message, "")
+        self.device_stack: list[Frame] = []
+        self.host_stacks: list[list[Frame]] = []
+        self.race: list[RaceAccess] = []
+        if known:
+            self.add(known[1].groupdict())
+
+    def add(self, groups: Mapping[str, str | None]) -> None:
+        facts = {name: value for name, value in groups.items() if value is not None}
+        if "host_frame" in facts:
+            self.add_host_frame(frames.host_frame(facts["host_frame"]))
+        elif "module" in groups:
+            if self.host_stacks and (stack := self.host_stacks[-1]):
+                stack[-1] = frames.continued(stack[-1], facts.get("module", ""))
+        elif "device_frame" in facts:
+            self.device_stack.append(frames.device_frame(facts["device_frame"]))
+        elif "moment" in facts:
+            self.host_stacks.append([])
+            self.message.host_moment = self.message.host_moment or facts["moment"]
+        else:
+            self._add_to_message(facts)
+            self._add_to_record(facts)
+
+    def add_host_frame(self, frame: Frame) -> None:
+        if not self.host_stacks:
+            self.host_stacks.append([])
+        self.host_stacks[-1].append(frame)
+
+    def finish(self, text: str) -> Record:
+        message, record = self.message, self.record
+        if self.race:
+            first = self.race[0]
+            self.device_stack = self.device_stack or [first.frame]
+            message.race, message.access = tuple(self.race[:MAX_FRAMES]), first.access
+            record.thread = first.thread
+        # cuda-memcheck repeats the faulting instruction as the first device frame.
+        if len(self.device_stack) > 1 and self.device_stack[0] == self.device_stack[1]:
+            del self.device_stack[1]
+        message.device_stack = tuple(self.device_stack[:MAX_FRAMES])
+        stacks = [tuple(stack[:MAX_FRAMES]) for stack in self.host_stacks[:2]]
+        message.host_stack, message.other_stack, *_ = *stacks, (), ()
+        record.text = text
+        return record
+
+    def _add_to_message(self, facts: Mapping[str, str]) -> None:
+        message = self.message
+        message.space = facts.get("space", message.space)
+        message.access = facts.get("access", message.access)
+        message.error = facts.get("error", message.error)
+        message.launched = facts.get("launched", message.launched)
+        if "api" in facts:
+            message.api = facts["api"].replace("Memcopy", "Memcpy")  # misspelt until CUDA 12
+        if "size" in facts:
+            message.size = grammar.number(facts["size"])
+        if "code" in facts:
+            message.code = int(facts["code"])
+        if facts.get("level", "").lower().startswith(("warn", "info")):
+            message.severity = "warning"
+        problem = facts.get("problem") or facts.get("text") or facts.get("state", "")
+        message.problem = message.problem or problem.strip(" .").removeprefix("is ")
+
+    def _add_to_record(self, facts: Mapping[str, str]) -> None:
+        record = self.record
+        if "thread" in facts:
+            record.thread = index3(facts["thread"])
+        if "block" in facts:
+            record.block = index3(facts["block"])
+        if "address" in facts and record.address is None:
+            record.address = int(facts["address"], 16)
+        if "base" in facts:
+            record.allocation = allocation(facts["base"], facts["extent"])
+        if "side" in facts:
+            place, hazards = facts["side_at"], None
+            if found := grammar.HAZARD_COUNT.search(place):
+                place, hazards = place[: found.start()], grammar.number(found[1])
+            thread = index3(facts["side_thread"]) if "side_thread" in facts else None
+            access = facts["side"].lower()
+            self.race.append(RaceAccess(access, frames.device_frame(place), thread, hazards))
