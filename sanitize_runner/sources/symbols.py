@@ -1,0 +1,90 @@
+"""Names for what a log left raw: mangled symbols and bare host addresses. Needs binutils."""
+
+import re
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from sanitize_runner.model.names import simple_name
+from sanitize_runner.model.records import Frame, Stack
+from sanitize_runner.sources.tree import SourceTree
+
+_SECONDS = 30
+_PLACE = re.compile(r"(?P<file>[^?].*):(?P<line>[1-9]\d*)")
+# Where the linker puts a program that is not position-independent, on x86-64 and AArch64.
+_FIXED_BASE = 0x400000
+
+
+def resolve(frames: Iterable[Frame], tree: SourceTree) -> dict[Frame, Stack]:
+    """Better frames for those that can be improved; inlining can turn one into several."""
+    frames = set(frames)
+    mangled = sorted({f.function for f in frames if f.function and f.function.startswith("_Z")})
+    names = dict(zip(mangled, _ask(["c++filt"], mangled), strict=False))
+    better: dict[Frame, Stack] = {
+        frame: (frame._replace(function=names[frame.function]),)
+        for frame in frames
+        if frame.function in names
+    }
+    by_module = defaultdict(list)
+    for frame in frames:
+        if frame.module and frame.pc and not frame.file:
+            by_module[frame.module].append(frame)
+    for module, bare in by_module.items():
+        if len(binaries := tree.candidates(module)) == 1:
+            for frame, stack in _locate(binaries[0], bare).items():
+                if _agrees(better.get(frame, (frame,))[0], stack):
+                    better[frame] = stack
+    return better
+
+
+def _agrees(printed: Frame, found: Stack) -> bool:
+    """A binary that was rebuilt since the log would put the address in some other function."""
+    names = {simple_name(frame.function or "") for frame in found}
+    return bool(found) and (not printed.function or simple_name(printed.function) in names)
+
+
+def _locate(binary: Path, frames: list[Frame]) -> dict[Frame, Stack]:
+    try:
+        with binary.open("rb") as file:
+            header = file.read(18)
+    except OSError:
+        return {}
+    if not header.startswith(b"\x7fELF"):
+        return {}
+    base = _FIXED_BASE if header[16:] == b"\2\0" else 0
+    # One byte back from a return address lies inside the call.
+    offsets = [(frame.pc or 0) - 1 for frame in frames]
+    addresses = [hex(offset if offset >= base else offset + base) for offset in offsets]
+    answer = _ask(["addr2line", "-aifC", "-e", str(binary)], addresses)
+    groups = re.split(r"(?m)^0x[0-9a-f]+\n", "\n".join(answer))[1:]
+    return {frame: _frames(text, frame) for frame, text in zip(frames, groups, strict=False)}
+
+
+def _frames(answer: str, frame: Frame) -> Stack:
+    lines = answer.splitlines()
+    frames = []
+    for function, place in zip(lines[::2], lines[1::2], strict=False):
+        found = _PLACE.match(place)
+        file, line = (found["file"], int(found["line"])) if found else (None, None)
+        if function != "??":
+            frames.append(Frame(function, file, line, frame.module, frame.pc))
+    return tuple(frames)
+
+
+def _ask(command: list[str], questions: list[str]) -> list[str]:
+    if not questions:
+        return []
+    try:
+        done = subprocess.run(
+            command,
+            input="\n".join(questions) + "\n",
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return []
+    return done.stdout.splitlines()

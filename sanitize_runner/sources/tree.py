@@ -1,0 +1,133 @@
+"""Finds the file that a log's path means, and only inside the source roots."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache, cached_property
+from itertools import islice, takewhile
+from pathlib import Path
+
+from sanitize_runner.model.findings import Excerpt, Location
+from sanitize_runner.model.names import base_name, path_parts
+from sanitize_runner.model.wording import clipped
+from sanitize_runner.sources.source_file import SourceFile
+
+SOURCE_SUFFIXES = frozenset(
+    {".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl", ".inc"}
+    | {".ipp", ".tpp", ".ptx", ".py", ".pyx", ".jl", ".rs", ".cuf", ".f", ".f90", ".f95"}
+)
+MAX_FOLDERS = 20_000
+MAX_SOURCE_BYTES = 8 << 20
+_NOT_THE_USERS = {"node_modules", "site-packages", "dist-packages", "__pycache__"}
+_CONTEXT_LINES = 3
+
+
+class SourceTree:
+    """`own_log` is for a log that we have just made: its full paths are this machine's."""
+
+    def __init__(
+        self,
+        roots: Iterable[Path] = (),
+        mappings: Mapping[str, str] | None = None,
+        *,
+        own_log: bool = False,
+    ) -> None:
+        self._mappings = sorted((mappings or {}).items(), key=lambda pair: -len(pair[0]))
+        targets = [Path(target) for _, target in self._mappings]
+        self._roots = list(dict.fromkeys(root.resolve() for root in [*roots, *targets]))
+        self._own_log = own_log
+        self.candidates = cache(self._candidates)
+        self._read = cache(_read)
+
+    def find(self, printed: str | None, line: int | None = None) -> SourceFile | None:
+        """Nothing, where the name fits several files or the file is too short to be the one."""
+        if not printed or Path(base_name(printed)).suffix.lower() not in SOURCE_SUFFIXES:
+            return None
+        paths = self.candidates(printed)
+        source = self._read(paths[0]) if len(paths) == 1 else None
+        return source if source and (line or 0) <= len(source.lines) else None
+
+    def location(self, file: str | None, line: int | None, function: str | None = None) -> Location:
+        source = self.find(file, line)
+        if not source:
+            return Location(file=file, line=line, function=function)
+        excerpt = None
+        if line:
+            first = max(1, line - _CONTEXT_LINES)
+            lines = source.lines[first - 1 : line + _CONTEXT_LINES]
+            excerpt = Excerpt(first_line=first, lines=[clipped(text, 300) for text in lines])
+        return Location(
+            file=_shortest(source.path),
+            line=line,
+            function=function,
+            repository_path=_in_repository(source.path),
+            source=excerpt,
+        )
+
+    def _candidates(self, printed: str) -> list[Path]:
+        for start, target in self._mappings:
+            if printed.startswith(start):
+                printed = str(Path(target, *path_parts(printed[len(start) :])))
+                break
+        parts = path_parts(printed)
+        if len(parts) > 1:
+            # A base name in the top folder is no likelier than its namesake further down.
+            direct = [Path(printed), *(root / printed for root in self._roots)]
+            if found := self._allowed(direct):
+                return found[:1]
+        folders = self._folders_by_name.get(parts[-1], []) if parts else []
+        namesakes = self._allowed(Path(folder, parts[-1]) for folder in folders)
+        overlaps = [_shared_ending(parts, path) for path in namesakes]
+        return [path for path, n in zip(namesakes, overlaps, strict=True) if n == max(overlaps)]
+
+    def _allowed(self, paths: Iterable[Path]) -> list[Path]:
+        allowed: dict[Path, None] = {}
+        for path in paths:
+            with suppress(OSError, ValueError, RuntimeError):  # a log's path can be anything
+                real = path.resolve()
+                is_inside = any(real.is_relative_to(root) for root in self._roots)
+                if (is_inside or self._own_log) and real.is_file():
+                    allowed[real] = None
+        return list(allowed)
+
+    @cached_property
+    def _folders_by_name(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for root in self._roots:
+            for folder, names in islice(_walk(root), MAX_FOLDERS):
+                for name in names:
+                    by_name[name].append(folder)
+        return by_name
+
+
+def _walk(root: Path) -> Iterator[tuple[str, list[str]]]:
+    for folder, children, names in os.walk(root):
+        children[:] = sorted(c for c in children if c[0] != "." and c not in _NOT_THE_USERS)
+        yield folder, names
+
+
+def _shared_ending(parts: list[str], path: Path) -> int:
+    pairs = zip(reversed(parts), reversed(path.parts), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def _read(path: Path) -> SourceFile | None:
+    with suppress(OSError):
+        if path.suffix.lower() in SOURCE_SUFFIXES and path.stat().st_size <= MAX_SOURCE_BYTES:
+            return SourceFile(path, path.read_text(encoding="utf-8-sig", errors="replace"))
+    return None
+
+
+def _shortest(path: Path) -> str:
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def _in_repository(path: Path) -> str | None:
+    top = repository_of(path.parent)
+    return path.relative_to(top).as_posix() if top else None
+
+
+def repository_of(folder: Path) -> Path | None:
+    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)

@@ -1,0 +1,1 @@
+"""Records -> findings: group, fold, blame, diagnose, suppress, compare, verdict."""

@@ -1,0 +1,192 @@
+"""A diagnosed fault -> a Finding that holds all that any format needs."""
+
+from collections import defaultdict
+from itertools import islice
+
+from sanitize_runner.model.findings import (
+    Accesses,
+    BlockHits,
+    Consequence,
+    Diagnosis,
+    Finding,
+    Location,
+    RaceSide,
+    StackFrame,
+)
+from sanitize_runner.model.records import Frame, Stack
+from sanitize_runner.model.vocabulary import Index3, Severity
+from sanitize_runner.model.wording import listed
+from sanitize_runner.triage import titles
+from sanitize_runner.triage.blame import Blame
+from sanitize_runner.triage.diagnose import diagnose
+from sanitize_runner.triage.diagnose.case import Case
+from sanitize_runner.triage.grouping import Fault
+from sanitize_runner.triage.merge import merged_consequences
+from sanitize_runner.triage.sites import error_of
+
+_MAX_SAMPLES = 2
+_MAX_LIBRARY_FRAMES = 24
+_MAX_OWN_FRAMES = 24
+_MAX_RACE_SIDES = 6
+_HARMLESS_KINDS = {"leak", "unused-memory"}
+#: With these, the nearest allocation is not the buffer that the code meant.
+_POINTER_CAUSES = {"null-pointer", "host-pointer", "use-after-free"}
+
+
+def finding_of(case: Case, finding_id: str) -> Finding:
+    fault, message, blame = case.fault, case.message, case.blame
+    diagnosis, error = diagnose(case), error_of(message)
+    has_buffer = diagnosis.cause not in _POINTER_CAUSES
+    allocated_at, freed_at = _lifetime(case, diagnosis)
+    is_launch = message.device_stack or "launch" in message.host_moment
+    launch = next(iter(case.callers), None) if is_launch else None
+    origins = {origin for site in fault.sites for origin in site.origins}
+    return Finding(
+        id=finding_id,
+        kind=message.kind,
+        severity=_severity(fault),
+        title=titles.title(message, fault.where),
+        count=fault.count,
+        location=_location(fault.where, blame),
+        diagnosis=diagnosis,
+        after_earlier_fault=all(site.after_earlier_fault for site in fault.sites),
+        allocated_at=allocated_at,
+        freed_at=freed_at,
+        launched_at=_location(launch, blame) if launch != fault.where else None,
+        consequences=_consequences(fault, blame),
+        notes=_notes(case),
+        kernel=blame.kernel(message),
+        api=message.api,
+        error=error.name if error else message.error,
+        code=message.code,
+        accesses=_accesses(case, has_buffer),
+        hits=_hits(fault),
+        hits_are_sample=fault.count > len(fault.evidence.hits),
+        race=_race_sides(fault, blame),
+        device_stack=_stack(message.device_stack, blame.own(message.device_stack), blame),
+        host_stack=_stack(message.host_stack, case.callers, blame),
+        samples=list(dict.fromkeys([fault.lead.sample, fault.sites[-1].sample]))[:_MAX_SAMPLES],
+        runs=fault.runs,
+        ranks=sorted({origin.rank for origin in origins if origin.rank is not None}),
+        tests=sorted({test for site in fault.sites if (test := blame.test(site.message))}),
+    )
+
+
+def _severity(fault: Fault) -> Severity:
+    is_error = any(site.message.severity == "error" for site in fault.sites)
+    return "error" if is_error and fault.message.kind not in _HARMLESS_KINDS else "warning"
+
+
+def _location(frame: Frame | None, blame: Blame) -> Location | None:
+    if not frame or not (frame.file or frame.function):
+        return None
+    return blame.tree.location(frame.file, frame.line, frame.function)
+
+
+def _lifetime(case: Case, diagnosis: Diagnosis) -> tuple[Location | None, Location | None]:
+    """Where the buffer was allocated, and where it was freed."""
+    blame, message = case.blame, case.message
+    if other := _location(next(iter(blame.own(message.other_stack)), None), blame):
+        return (None, other) if message.problem == "Use-after-free" else (other, None)
+    if diagnosis.cause not in _POINTER_CAUSES:
+        return _location(next(iter(case.allocated_by), None), blame), None
+    for origin in case.access.origins if diagnosis.cause == "use-after-free" else ():
+        if origin.state == "freed":
+            return None, blame.tree.location(str(origin.scope.source.path), origin.line)
+    return None, None
+
+
+def _consequences(fault: Fault, blame: Blame) -> list[Consequence]:
+    consequences = []
+    for follower in (each for site in fault.sites for each in site.followers.values()):
+        message = follower.message
+        caller = next(iter(blame.own_callers(message)), None) if message.api else None
+        place = _location(caller, blame)
+        consequences.append(
+            Consequence(
+                kind=message.kind,
+                title="Buffers reported as leaked"
+                if message.kind == "leak"
+                else titles.what_happened(message),
+                count=follower.count,
+                code=message.code,
+                location=place and place.model_copy(update={"source": None}),
+            )
+        )
+    return merged_consequences(consequences)
+
+
+def _notes(case: Case) -> list[str]:
+    where, message, tree = case.fault.where, case.message, case.blame.tree
+    notes = []
+    if message.device_stack and not (where and where.line):
+        notes.append("There is no line info. Rebuild with `nvcc -lineinfo -g` to get the line.")
+    elif message.host_stack and not (where and where.line):
+        notes.append("There is no line info. Rebuild with `-g` to get the line.")
+    elif where and where.file and not tree.find(where.file, where.line):
+        fitting = tree.candidates(where.file)
+        if len(fitting) > 1:
+            notes.append(
+                f"{len(fitting)} files could be {where.file}, so none is shown. "
+                "Narrow `--source-root`, or give `--path-map`."
+            )
+        elif fitting:
+            notes.append(f"The {where.file} that was found does not fit this log.")
+        else:
+            notes.append("The source was not found. `--source-root DIR` sharpens the diagnosis.")
+    if message.kind == "invalid-access":
+        others = {site.message.access or "" for site in case.fault.sites} - {message.access or ""}
+        if others - {""}:
+            notes.append(f"The same line also makes a bad {listed(sorted(others - {''}))}.")
+    return notes
+
+
+def _accesses(case: Case, has_buffer: bool) -> Accesses | None:
+    message = case.message
+    if message.kind != "invalid-access" or case.access.address is None:
+        return None
+    access, evidence = case.access, case.fault.evidence
+    accesses = Accesses(
+        space=message.space,
+        access=message.access,
+        size=message.size,
+        first_address=hex(case.access.address),
+        thread_step=evidence.step,
+    )
+    if has_buffer and (buffer := access.buffer) and access.offsets:
+        accesses.buffer_size = buffer.size
+        accesses.lowest_offset, accesses.highest_offset = access.offsets
+        nearby = {address for *_, address, near in evidence.hits if address and near == buffer}
+        accesses.offsets = sorted(address - buffer.base for address in nearby)
+    return accesses
+
+
+def _hits(fault: Fault) -> list[BlockHits]:
+    threads: dict[Index3, set[Index3]] = defaultdict(set)
+    for block, thread, *_ in fault.evidence.hits:
+        if block and thread:
+            threads[block].add(thread)
+    return [BlockHits(block=block, threads=sorted(threads[block])) for block in sorted(threads)]
+
+
+def _race_sides(fault: Fault, blame: Blame) -> list[RaceSide]:
+    sides: dict[tuple[str, object], RaceSide] = {}
+    for side in (each for site in fault.sites for each in site.message.race):
+        key = side.access, side.frame.line or side.frame.pc
+        if key not in sides and (place := _location(blame.named((side.frame,))[0], blame)):
+            sides[key] = RaceSide(access=side.access, location=place, thread=side.thread)
+    return list(islice(sides.values(), _MAX_RACE_SIDES))
+
+
+def _stack(printed: Stack, own: Stack, blame: Blame) -> list[StackFrame]:
+    room = {True: _MAX_OWN_FRAMES, False: _MAX_LIBRARY_FRAMES}
+    frames = []
+    for frame in blame.named(printed):
+        is_own = frame in own
+        room[is_own] -= 1
+        if room[is_own] >= 0:
+            function, file, line, module, *_ = frame
+            frames.append(
+                StackFrame(function=function, file=file, line=line, module=module, own=is_own)
+            )
+    return frames

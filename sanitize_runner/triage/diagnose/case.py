@@ -1,0 +1,74 @@
+"""All that is known about one fault, from the log and from the source, for the rules to ask."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from sanitize_runner.model.records import Allocation, Frame, Message, Stack
+from sanitize_runner.sources.scope import Scope
+from sanitize_runner.sources.tree import SourceTree
+from sanitize_runner.triage.blame import Blame
+from sanitize_runner.triage.diagnose.access import Access
+from sanitize_runner.triage.grouping import Fault
+from sanitize_runner.triage.sites import error_of
+
+_MAX_CALLS = 12
+
+
+@dataclass
+class Case:
+    fault: Fault
+    blame: Blame
+    #: Who allocated the buffers that the fault's records name, where a leak record tells.
+    allocators: dict[Allocation, Stack]
+
+    @property
+    def message(self) -> Message:
+        return self.fault.message
+
+    @cached_property
+    def callers(self) -> Stack:
+        return self.blame.own_callers(self.message)
+
+    @cached_property
+    def host_scope(self) -> Scope | None:
+        """The user's innermost host line: the failed call, or the launch."""
+        return _chain(self.callers, self.blame.tree, None)
+
+    @cached_property
+    def device_scope(self) -> Scope | None:
+        frames = self.blame.own(self.message.device_stack)
+        return _chain(frames, self.blame.tree, self.host_scope)
+
+    @cached_property
+    def access(self) -> Access:
+        return Access(self.message, self.fault.evidence, self.device_scope, self.host_scope)
+
+    @cached_property
+    def allocated_by(self) -> Stack:
+        buffer = self.access.buffer
+        frames = self.blame.own(self.allocators.get(buffer, ())) if buffer else ()
+        return tuple(frame for frame in frames if frame.line)
+
+    @cached_property
+    def allocation_scope(self) -> Scope | None:
+        return _chain(self.allocated_by, self.blame.tree, None)
+
+    @cached_property
+    def failed_allocation(self) -> str | None:
+        """Words for an allocation that failed earlier in the same stream."""
+        earlier = self.fault.lead.failed_before
+        if not earlier or not re.search(r"Malloc|Alloc", earlier.message.api or ""):
+            return None
+        error = error_of(earlier.message)
+        frames = self.blame.own_callers(earlier.message)
+        place = f" on line {frames[0].line}" if frames and frames[0].line else ""
+        return f"`{earlier.message.api}`{place} had failed: {error.text if error else 'error'}."
+
+
+def _chain(frames: tuple[Frame, ...], tree: SourceTree, outer: Scope | None) -> Scope | None:
+    scope = outer if frames else None
+    for frame in reversed(frames[:_MAX_CALLS]):
+        source = tree.find(frame.file, frame.line)
+        scope = Scope(source, frame.line, scope) if source and frame.line else None
+    return scope

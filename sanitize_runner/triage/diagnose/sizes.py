@@ -1,0 +1,210 @@
+"""Rules for an access where the buffer's size and the kernel's idea of it disagree."""
+
+import re
+from collections import Counter
+
+from sanitize_runner.model.findings import Diagnosis
+from sanitize_runner.model.wording import counted
+from sanitize_runner.sources import arithmetic, syntax
+from sanitize_runner.sources.indexing import Subscript, varying_in
+from sanitize_runner.sources.scope import Binding
+from sanitize_runner.triage.diagnose.access import Access
+from sanitize_runner.triage.diagnose.case import Case
+
+_VECTOR_TYPE = re.compile(r"\b(?:u?(?:char|short|int|long)|float|double|half)[234]\b")
+
+
+def dynamic_shared_too_small(case: Case) -> Diagnosis | None:
+    access, scope, launch = case.access, case.device_scope, case.host_scope
+    if case.message.space != "shared" or not scope or not launch:
+        return None
+    configuration = launch.launch_configuration()
+    if not configuration or not re.search(r"extern\s+__shared__", scope.source.code):
+        return None
+    size = configuration[2] if len(configuration) > 2 else "0"
+    given, threads = launch.value(size), access.block_size
+    is_short = given is not None and threads and given < threads * access.size
+    lacks_sizeof = "sizeof" not in launch.expand(size) and access.size > 1
+    if not is_short and not lacks_sizeof and any(map(access.limits_on, access.suspects)):
+        return None
+    evidence = access.facts()
+    if given is not None and threads:
+        evidence.append(
+            f"The launch gives each block {counted(given, 'byte')}; its {threads:,} threads need "
+            f"{threads * access.size:,} for one element each."
+        )
+    is_dynamic = "extern" in scope.before or "__shared__" not in scope.body
+    return Diagnosis(
+        cause="undersized-allocation",
+        confidence="likely" if is_short and is_dynamic else "possible",
+        summary="The launch gives the kernel too little dynamic shared memory.",
+        evidence=evidence,
+        fix=f"The third value in `<<<...>>>` on line {launch.line} is in bytes: pass the number "
+        "of elements times `sizeof` the element.",
+    )
+
+
+def _allocated_size(case: Case) -> Binding | None:
+    """The byte count as the allocation spells it."""
+    if scope := case.allocation_scope:
+        given = syntax.arguments(scope.statement, r"cudaMalloc(?:Managed|Async|Host)?") or []
+        return Binding(given[1], scope) if len(given) > 1 else None
+    buffer = case.access.buffer
+    sizes = [Binding(each.size, each.scope) for each in case.access.origins if each.size]
+    fitting = [s for s in sizes if buffer and s.scope.value(s.expression) in (buffer.size, None)]
+    return fitting[0] if len(fitting) == 1 or (fitting and len(fitting) == len(sizes)) else None
+
+
+def _wants(access: Access, items: int) -> bool:
+    """Whether the kernel works on that many items, by its guards or else by its launch."""
+    admitted = [access.admitted_by_guards(subscript) for subscript in access.suspects]
+    if any(admitted):
+        return items in admitted
+    return 0 <= (access.threads_launched or -1) - items < (access.block_size or 0)
+
+
+def size_in_elements(case: Case) -> Diagnosis | None:
+    access, size = case.access, _allocated_size(case)
+    if not (size and access.buffer and access.overrun) or access.size == 1:
+        return None
+    expanded = size.scope.expand(size.expression)
+    bounds = {
+        arithmetic.normal_form(guard.bound)
+        for subscript in access.suspects
+        for guard in access.limits_on(subscript)
+    }
+    is_the_count = _wants(access, access.buffer.size) or arithmetic.normal_form(expanded) in bounds
+    if "sizeof" in expanded or not is_the_count:
+        return None
+    return Diagnosis(
+        cause="undersized-allocation",
+        confidence="likely",
+        summary=f"The allocation asks for `{size.expression}` bytes, but that counts elements.",
+        evidence=[
+            *access.facts(),
+            f"{access.buffer.size:,} elements need {access.buffer.size * access.size:,} bytes.",
+        ],
+        fix=f"Multiply the size on line {size.scope.line} by `sizeof` the element.",
+    )
+
+
+def size_of_the_wrong_type(case: Case) -> Diagnosis | None:
+    access, size = case.access, _allocated_size(case)
+    if not (size and access.buffer and access.overrun and access.scope):
+        return None
+    found = arithmetic.SIZEOF.search(size.scope.expand(size.expression))
+    unit = arithmetic.type_size(found[1]) if found else None
+    needed = max(access.size, access.evidence.step or 0) if _is_plain(access) else access.size
+    if not (found and unit) or unit >= needed or not _wants(access, access.buffer.size // unit):
+        return None
+    items = access.buffer.size // unit
+    is_vectorized = _VECTOR_TYPE.search(access.scope.source.code) is not None
+    return Diagnosis(
+        cause="undersized-allocation",
+        confidence="possible" if is_vectorized else "likely",
+        summary=f"The buffer is sized with `{found[0]}`, but its elements have {needed} bytes.",
+        evidence=[*access.facts(), f"{items:,} elements need {items * needed:,} bytes."],
+        fix=f"Use the element's own type in the size on line {size.scope.line}. If the kernel "
+        f"takes {needed // unit} values at a time, divide its count by that instead.",
+    )
+
+
+def _strides(access: Access, subscript: Subscript) -> list[tuple[str, set[str]]]:
+    """What each guarded value is multiplied by, with the bounds of the other guards."""
+    limits, strides = access.limits_on(subscript), []
+    for guard in limits:
+        others = [arithmetic.normal_form(g.bound) for g in limits if g.subject != guard.subject]
+        products = {
+            arithmetic.normal_form(f"({a})*({b})") for a in others for b in others if a != b
+        }
+        name = max(varying_in(guard.subject) & varying_in(subscript.expanded))
+        extra = Counter(arithmetic.factors(subscript.expanded, name))
+        extra -= Counter(arithmetic.factors(guard.subject, name))
+        strides += [(factor, {*others, *products}) for factor in extra if factor != "1"]
+    return strides
+
+
+def _is_plain(access: Access) -> bool:
+    return not any(_strides(access, subscript) for subscript in access.suspects)
+
+
+def wrong_stride(case: Case) -> Diagnosis | None:
+    """Every index is guarded, but is multiplied by something that no guard accounts for."""
+    access = case.access
+    if not (access.buffer and access.overrun):
+        return None
+    for subscript in access.suspects:
+        odd = [stride for stride, bounds in _strides(access, subscript) if stride not in bounds]
+        items = access.admitted_by_guards(subscript)
+        if not odd or access.unguarded_in(subscript) or subscript.is_loaded_from_memory:
+            continue
+        if items and items > access.elements:
+            continue  # too small at any stride
+        bounds = {arithmetic.normal_form(guard.bound) for guard in access.limits_on(subscript)}
+        has_other_stride = items and access.elements > items and not access.elements % items
+        is_wrong_side = odd[0] in bounds and len(bounds) > 1
+        return Diagnosis(
+            cause="stride-mismatch",
+            confidence="likely" if has_other_stride or is_wrong_side else "possible",
+            summary=f"`{subscript.text}` steps by {odd[0]}, which the buffer is not laid out for.",
+            evidence=access.facts() + _stride_facts(access, items),
+            fix=f"Make the two agree: correct the stride in `{subscript.text}`, or allocate for "
+            f"a stride of {odd[0]}. A pitch from `cudaMallocPitch` is in bytes, not elements.",
+        )
+    return None
+
+
+def _stride_facts(access: Access, items: int | None) -> list[str]:
+    facts, step = [], access.evidence.step
+    if access.buffer and step and step > access.size:
+        facts.append(
+            f"{access.step_in_words()} The {access.buffer.size:,}-byte buffer ends at thread "
+            f"{access.buffer.size // step:,}."
+        )
+    if access.buffer and items and not access.buffer.size % items:
+        each = counted(access.buffer.size // items, "byte")
+        facts.append(f"The guard admits {items:,} items, and the buffer has {each} for each.")
+    return facts
+
+
+def guard_admits_too_many(case: Case) -> Diagnosis | None:
+    access = case.access
+    for subscript in access.suspects if access.overrun else ():
+        limits = [guard for guard in access.limits_on(subscript) if guard.relation != "=="]
+        if not limits or access.unguarded_in(subscript) or subscript.is_loaded_from_memory:
+            continue
+        items = access.admitted_by_guards(subscript)
+        index = arithmetic.normal_form(subscript.expanded)
+        is_tested = any(arithmetic.normal_form(guard.subject) == index for guard in limits)
+        if is_tested or (items and items > access.elements):
+            admits = [f"The guard admits {counted(items, 'item')}."] if items else []
+            return Diagnosis(
+                cause="undersized-allocation",
+                confidence="possible",
+                summary=f"The access is guarded by `{limits[0].written}`, but the buffer is "
+                "smaller than that bound.",
+                evidence=access.facts() + admits,
+                fix="Allocate as many elements as the kernel is told of. If the allocation is "
+                "right, pass the kernel this buffer's own length, in elements.",
+            )
+    return None
+
+
+def launch_outgrows_buffer(case: Case) -> Diagnosis | None:
+    """The launch is cut to the problem's size and needs no guard; the buffer is not."""
+    access, launch = case.access, case.host_scope
+    threads = access.threads_launched
+    if not (launch and threads and access.overrun) or threads < 2 * access.elements:
+        return None
+    grid, block, *_ = launch.launch_configuration()
+    sized_by = block if launch.value(grid) == 1 else grid
+    is_exact = not re.search(r"\+|(?i:ceil)", launch.expand(grid)) and "dim3" not in sized_by
+    if not is_exact or not re.search(r"[A-Za-z]", sized_by) or re.search("(?i)thread|block", block):
+        return None
+    return Diagnosis(
+        cause="undersized-allocation",
+        confidence="possible",
+        summary=f"The launch is sized by `{sized_by}`, but the buffer is much smaller.",
+        evidence=[*access.facts(), f"The launch starts {threads:,} threads."],
+        fix="Allocate an element for each thread. If the allocation is right, guard the index.",
+    )

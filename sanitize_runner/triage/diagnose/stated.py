@@ -1,0 +1,249 @@
+"""Rules for faults whose cause the sanitizer as good as states."""
+
+import re
+
+from sanitize_runner.knowledge.topics import topics
+from sanitize_runner.model.findings import Diagnosis
+from sanitize_runner.model.vocabulary import Cause, Confidence
+from sanitize_runner.model.wording import coordinates, counted
+from sanitize_runner.sources import syntax
+from sanitize_runner.sources.pointers import origin_of
+from sanitize_runner.triage.diagnose.case import Case
+
+_EXCEPTIONS: dict[str, tuple[Cause, Confidence]] = {
+    "stack overflow": ("stack-overflow", "certain"),
+    "trap|breakpoint": ("trap", "likely"),
+    "misaligned": ("misaligned", "certain"),
+    "out.of.range": ("past-end", "possible"),
+}
+
+
+def _threads(case: Case) -> list[str]:
+    block, thread, *_ = case.fault.evidence.hits[0]
+    if not block or not thread:
+        return []
+    first = f"thread {coordinates(thread)} of block {coordinates(block)}"
+    count = case.fault.count
+    return [
+        f"Reported for {first}." if count == 1 else f"Reported {count:,} times, first for {first}."
+    ]
+
+
+def _textbook(case: Case, cause: Cause, confidence: Confidence) -> Diagnosis:
+    topic = topics("causes")[cause]
+    return Diagnosis(
+        cause=cause,
+        confidence=confidence,
+        summary=topic.meaning,
+        evidence=_threads(case),
+        fix=topic.advice,
+    )
+
+
+def heap_misuse(case: Case) -> Diagnosis | None:
+    problem, scope = case.message.problem.lower(), case.device_scope
+    if "double" not in problem and "invalid pointer" not in problem:
+        return None
+    cause: Cause = "double-free" if "double" in problem else "invalid-free"
+    address = case.fault.evidence.hits[0][2]
+    evidence = [*_threads(case), *([f"The pointer is {address:#x}."] if address else [])]
+    if not case.blame.own(case.message.device_stack):
+        return Diagnosis(
+            cause=cause,
+            confidence="possible",
+            summary=f"The tool reported this ({problem}), but in no frame of yours. An earlier "
+            "overrun of a device-heap block, or a tool older than the GPU, can cause it too.",
+            evidence=evidence,
+            fix="Run again from source with a current sanitizer (`sanitize-runner run repro.cu`), "
+            "and fix the first fault that it shows.",
+        )
+    if cause == "invalid-free":
+        return Diagnosis(
+            cause=cause,
+            confidence="certain",
+            summary="The kernel frees a pointer that its `malloc` did not return.",
+            evidence=evidence,
+            fix="Keep the pointer that `malloc` returned, unmoved, and free that. Memory from "
+            "`cudaMalloc` cannot be freed in a kernel.",
+        )
+    freed = syntax.arguments(scope.statement, "free") if scope else None
+    origin = origin_of(freed[0], scope) if freed and scope else None
+    if origin and origin.state == "freed":
+        evidence.append(f"`{origin.name}` was already freed on line {origin.line}.")
+    return Diagnosis(
+        cause=cause,
+        confidence="certain",
+        summary="A block of the device heap is freed twice.",
+        evidence=evidence,
+        fix="Remove one of the frees. If threads share the block, let one of them free it, after "
+        "a barrier.",
+    )
+
+
+def stream_order(case: Case) -> Diagnosis:
+    message = case.message
+    is_late = message.problem == "Use-after-free"
+    return Diagnosis(
+        cause="use-after-free",
+        confidence="certain",
+        summary="Nothing orders this use before the free on another stream."
+        if is_late
+        else "Nothing orders this call after the allocation on another stream.",
+        evidence=[f"The buffer has {counted(message.size, 'byte')}."] if message.size else [],
+        fix="Use one stream for the allocation, the use and the free, or join the streams with "
+        "`cudaEventRecord` and `cudaStreamWaitEvent`.",
+    )
+
+
+def assertion(case: Case) -> Diagnosis:
+    told = case.fault.assertion
+    return Diagnosis(
+        cause="assertion",
+        confidence="certain",
+        summary=f"The assertion `{told.condition}` failed."
+        if told
+        else "An `assert` failed in a kernel. The program's stderr has its text.",
+        evidence=_threads(case),
+        fix="Find out why the condition is false: the kernel's input is wrong as a rule, such as "
+        "an index or a label outside its range.",
+    )
+
+
+def hardware_exception(case: Case) -> Diagnosis | None:
+    for pattern, (cause, confidence) in _EXCEPTIONS.items():
+        if re.search(pattern, case.message.problem, re.IGNORECASE):
+            return _textbook(case, cause, confidence)
+    if case.device_scope and re.search(r"\b__trap\b", case.device_scope.statement):
+        return _textbook(case, "trap", "likely")
+    return None
+
+
+def leak(case: Case) -> Diagnosis:
+    message, count = case.message, case.fault.count
+    total = sum(site.bytes_in_all for site in case.fault.sites)
+    if message.problem == "device heap":
+        fix = "Call `free` in a kernel for each `malloc` there. The sanitizer gives no line for it."
+    elif message.problem:
+        fix = f"Destroy each {message.problem} before its context."
+    else:
+        fix = "Free it on every path, or hold it in an owner such as `thrust::device_vector`."
+    return Diagnosis(
+        cause="leak",
+        confidence="certain",
+        summary="This allocation is never freed.",
+        evidence=[f"{counted(total, 'byte')} in {counted(count, 'allocation')}."] if total else [],
+        fix=fix,
+    )
+
+
+def race(case: Case) -> Diagnosis:
+    message = case.message
+    if not message.race:
+        return Diagnosis(
+            cause="missing-barrier",
+            confidence="likely",
+            summary=f"The address is {message.problem or 'in a block that may not be running'}.",
+            evidence=_threads(case),
+            fix="Call `cluster.sync()` before the first access to another block's shared memory, "
+            "and again after the last.",
+        )
+    sides = [side for site in case.fault.sites for side in site.message.race]
+    lines = sorted({side.frame.line for side in sides if side.frame.line})
+    hazards = sum(side.hazards or 0 for side in sides) or case.fault.count
+    evidence = [f"Racecheck counted {counted(hazards, 'hazard')}."]
+    if message.severity == "warning":
+        evidence.append("All lie within a warp, whose threads need not run in step.")
+    if all(side.access == "write" for side in sides) or _updates_one_cell(case):
+        return Diagnosis(
+            cause="missing-barrier",
+            confidence="possible",
+            summary="Several threads write the same shared address, in no fixed order.",
+            evidence=evidence,
+            fix="Use an atomic such as `atomicAdd`, or let one thread write. If the writes belong "
+            "to different steps, put `__syncthreads()` between them.",
+        )
+    place = "between the write and the read, in each turn of any loop"
+    if len(lines) > 1:
+        place = (
+            f"between line {lines[0]} and line {lines[-1]}, and again before a loop repeats them"
+        )
+    return Diagnosis(
+        cause="missing-barrier",
+        confidence="likely",
+        summary="One thread reads shared memory that another writes, with no barrier between.",
+        evidence=evidence,
+        fix=f"Put `__syncthreads()` {place}. Every thread of the block must reach it.",
+    )
+
+
+def _updates_one_cell(case: Case) -> bool:
+    statement = case.device_scope.statement if case.device_scope else ""
+    update = re.search(r"(?:^|[;)] ?)(\w+(?:\[.*?\])?) ?(?:\+\+|[-+]=)", statement)
+    if not update or not case.device_scope:
+        return False
+    index = case.device_scope.expand(update[1])
+    return "threadIdx" not in index or index.count("[") > 1 or "%" in index
+
+
+def uninitialized(case: Case) -> Diagnosis:
+    message = case.message
+    if message.device_stack:
+        return Diagnosis(
+            cause="uninitialized",
+            confidence="certain",
+            summary="The kernel reads memory that nothing has written.",
+            evidence=_threads(case),
+            fix="`cudaMalloc` does not clear memory. Call `cudaMemset` or copy data in first, and "
+            "check that the length covers all that the kernel reads.",
+        )
+    return Diagnosis(
+        cause="uninitialized",
+        confidence="certain",
+        summary="The copy's source holds bytes that nothing has written.",
+        evidence=[f"The copy covers {counted(message.size, 'byte')}."] if message.size else [],
+        fix="Have the kernel write all of it, copy only what it wrote, or `cudaMemset` the buffer "
+        "first. The padding in a struct is harmless, but is reported too.",
+    )
+
+
+def barrier(case: Case) -> Diagnosis:
+    problem = case.message.problem
+    diagnosis = _textbook(case, "barrier-misuse", "certain")
+    if problem.startswith("Invalid arg") or problem.endswith("in warp"):
+        diagnosis.summary = "The mask does not match the lanes that make this warp-wide call."
+        diagnosis.fix = (
+            "Name exactly the lanes that get here: take the mask from `__ballot_sync` before the "
+            "branch, or correct the branch."
+        )
+    elif problem.endswith("in block"):
+        diagnosis.summary = "Only some threads of the block reach this barrier."
+        diagnosis.fix = "Move the barrier out of the branch or loop that differs between threads."
+    return diagnosis
+
+
+def host_crash(case: Case) -> Diagnosis:
+    has_line = case.fault.where is not None
+    return Diagnosis(
+        cause="host-crash",
+        confidence="certain" if has_line else "likely",
+        summary="The host side of the program crashed.",
+        evidence=[f"AddressSanitizer reports: {case.message.problem}."]
+        if case.message.problem
+        else ["The sanitizer saw no GPU fault before it, and it does not check host code."],
+        fix="Host code cannot read or write through a device pointer: `cudaMemcpy` the data back "
+        "first. If none is used there, check the host's own pointers and indices."
+        + ("" if has_line else " `cuda-gdb -batch -ex run -ex bt --args ./app` gives the line."),
+    )
+
+
+def unknown(case: Case) -> Diagnosis:
+    topic, message = topics("kinds")[case.message.kind], case.message
+    facts = case.access.facts() if message.kind == "invalid-access" else _threads(case)
+    said = [f"The sanitizer says: {message.problem}."] if message.problem else []
+    return Diagnosis(
+        cause="unknown",
+        confidence="possible",
+        summary=topic.meaning,
+        evidence=[*said, *facts, f"Usual causes: {topic.causes}"],
+        fix=topic.advice,
+    )

@@ -1,0 +1,87 @@
+"""What all the records of one site say together, gathered in constant space."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from sanitize_runner.model.records import Allocation, Record
+from sanitize_runner.model.vocabulary import Index3
+
+MAX_HITS = 128
+_MAX_BUFFERS = 8
+_MAX_STEPS = 16
+
+Hit = tuple[Index3 | None, Index3 | None, int | None, Allocation | None]
+
+
+@dataclass(slots=True)
+class Reach:
+    """The bad accesses that have one nearest allocation."""
+
+    lowest: int
+    highest: int
+    #: Who made the lowest of them.
+    block: Index3 | None
+    thread: Index3 | None
+
+
+@dataclass(slots=True)
+class Evidence:
+    count: int = 0
+    #: Block, thread, address and nearest allocation of the first records.
+    hits: list[Hit] = field(default_factory=list)
+    reaches: dict[Allocation | None, Reach] = field(default_factory=dict)
+    #: How often each distance in bytes lay between the addresses of neighbouring threads.
+    steps: Counter[int] = field(default_factory=Counter)
+    #: Up to two values of each block coordinate: enough to tell one from many.
+    block_coordinates: tuple[set[int], ...] = field(default_factory=lambda: (set(), set(), set()))
+    _previous: Record | None = None
+
+    def add(self, record: Record) -> None:
+        self.count += 1
+        block, thread, address = record.block, record.thread, record.address
+        if self.count <= MAX_HITS:
+            self.hits.append((block, thread, address, record.allocation))
+        if address is None:
+            return
+        reach = self.reaches.get(record.allocation)
+        if reach is None:
+            if len(self.reaches) < _MAX_BUFFERS:
+                self.reaches[record.allocation] = Reach(address, address, block, thread)
+        elif address > reach.highest:
+            reach.highest = address
+        elif address < reach.lowest:
+            reach.lowest, reach.block, reach.thread = address, block, thread
+        previous, self._previous = self._previous, record
+        if previous is None or block != previous.block:
+            self._add_block(block)
+        elif thread and previous.thread and previous.address is not None:
+            apart = thread[0] - previous.thread[0]
+            if apart == 1 or apart == -1:
+                step = (address - previous.address) * apart
+                if step in self.steps or len(self.steps) < _MAX_STEPS:
+                    self.steps[step] += 1
+
+    def _add_block(self, block: Index3 | None) -> None:
+        for seen, value in zip(self.block_coordinates, block or (), strict=False):
+            if len(seen) < 2:
+                seen.add(value)
+
+    def merge(self, other: "Evidence") -> None:
+        self.count += other.count
+        self.hits = (self.hits + other.hits)[:MAX_HITS]
+        self.steps += other.steps
+        for seen, more in zip(self.block_coordinates, other.block_coordinates, strict=True):
+            seen |= more
+        for allocation, theirs in other.reaches.items():
+            ours = self.reaches.get(allocation, theirs)
+            low = min(ours, theirs, key=lambda reach: reach.lowest)
+            highest = max(ours.highest, theirs.highest)
+            self.reaches[allocation] = Reach(low.lowest, highest, low.block, low.thread)
+
+    @property
+    def step(self) -> int | None:
+        """The distance from thread to thread, where most neighbours agree on one."""
+        for step, votes in self.steps.most_common(1):
+            if votes * 3 >= self.steps.total() * 2:
+                return step
+        return None

@@ -1,0 +1,48 @@
+"""The one-line names of findings and of their consequences."""
+
+from sanitize_runner.model.names import display_name
+from sanitize_runner.model.records import Frame, Message
+from sanitize_runner.model.vocabulary import Kind
+from sanitize_runner.model.wording import clipped
+from sanitize_runner.triage.sites import error_of
+
+_PLAIN: dict[Kind, str] = {
+    "device-assert": "Failed assertion",
+    "race": "Shared memory race",
+    "unused-memory": "Unused memory",
+    "barrier-error": "Barrier misuse",
+}
+
+
+def title(message: Message, where: Frame | None) -> str:
+    function = where.function if where else None
+    place = f" in {display_name(function)}" if function and function != "<module>" else ""
+    return what_happened(message) + ("" if message.kind == "api-error" else place)
+
+
+def what_happened(message: Message) -> str:
+    match message.kind:
+        case "invalid-access":
+            flaws = {"misaligned": "Misaligned", "out of bounds": "Out-of-bounds", "": "Invalid"}
+            flaw = next(word for said, word in flaws.items() if said in message.problem)
+            space = f"{message.space} memory " if message.space in ("shared", "local") else ""
+            return f"{flaw} {space}{message.access or 'access'}"
+        case "api-error":
+            return clipped(_failed_call(message), 120)
+        case "leak":
+            return f"Leaked {message.problem or 'allocation'}".replace("heap", "heap block")
+        case "uninitialized-read":
+            return f"{'Read' if message.device_stack else 'Copy'} of uninitialized memory"
+        case "heap-misuse":
+            return message.problem.replace("Device-side ", "").capitalize() or "Device heap misuse"
+        case "target-failure":
+            return "Host crash" if message.gap == "crashed" else "Failing exit code"
+    return _PLAIN.get(message.kind) or clipped(message.problem or message.headline, 80)
+
+
+def _failed_call(message: Message) -> str:
+    if message.code is None:
+        return f"Driver {message.severity}: {message.problem}"
+    error = error_of(message)
+    text = (error.text if error else None) or message.problem or f"error {message.code}"
+    return f"{message.api or 'A CUDA call'} failed: {text}"
