@@ -1,0 +1,1 @@
+"""Builds a program, and supervises one process tree."""

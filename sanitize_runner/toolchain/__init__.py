@@ -1,0 +1,1 @@
+"""Finding nvcc, the sanitizers and the GPUs, and what each version supports."""
