@@ -1,0 +1,3 @@
+from sanitize_runner.cli import main
+
+main(prog_name="sanitize-runner")

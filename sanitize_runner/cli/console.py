@@ -1,0 +1,96 @@
+"""What we show while we work, and how text reaches a terminal."""
+
+import os
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TextIO
+
+from sanitize_runner.workflow.progress import Progress
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_MAX_WIDTH = 100
+_PIPE_WIDTH = 80
+_SECONDS_BETWEEN_STATUSES = {True: 0.5, False: 30.0}  # on a terminal, and in a CI log
+_PLAIN_SIGNS = str.maketrans({"▶": ">", "│": "|", "…": "~"})
+
+
+def safe(text: str) -> str:
+    from sanitize_runner.formats.phrases import printable
+
+    return printable(text)
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    """Unbuffered, and deaf to a reader that has gone: the files and the exit code still count."""
+    if stream is None:
+        return
+    encoding = stream.encoding or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        text = text.translate(_PLAIN_SIGNS)
+    with suppress(OSError), open(stream.fileno(), "wb", closefd=False) as raw:
+        raw.write(text.encode(encoding, "replace"))
+
+
+def show(render: Callable[[int], "Text"], *, to_stderr: bool = False) -> None:
+    """`render` is given the width to fill."""
+    from rich.console import Console
+
+    stream = sys.stderr if to_stderr else sys.stdout
+    console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    width = min(console.width, _MAX_WIDTH) if console.is_terminal else _PIPE_WIDTH
+    with console.capture() as captured:
+        console.print(render(width), soft_wrap=True)
+    _write(stream, captured.get())
+
+
+class ConsoleProgress(Progress):
+    """Speaks on stderr: one line that updates on a terminal, plain lines elsewhere."""
+
+    def __init__(self, *, stdout_is_taken: bool = False) -> None:
+        self.stdout, self.stderr = 2 if stdout_is_taken else 1, 2
+        self._is_terminal = os.isatty(2) and os.environ.get("TERM") != "dumb"
+        self._lock = threading.Lock()
+        self._shown_at = time.monotonic()
+        self._is_showing = False
+        self._is_mid_line = False
+
+    def say(self, line: str) -> None:
+        with self._lock:
+            self._clear()
+            _write(sys.stderr, "\n" * self._is_mid_line + f"sanitize-runner: {safe(line)}\n")
+            self._is_mid_line = False
+
+    def status(self, line: str) -> None:
+        is_due = time.monotonic() - self._shown_at > _SECONDS_BETWEEN_STATUSES[self._is_terminal]
+        if line and is_due and not self._is_terminal:
+            self._shown_at = time.monotonic()
+            self.say(line)
+            return
+        with self._lock:
+            if not line:
+                self._clear()
+            elif is_due and not self._is_mid_line:  # never over the program's own prompt
+                self._shown_at, self._is_showing = time.monotonic(), True
+                _write(sys.stderr, f"\r\x1b[K{safe(line)[: shutil.get_terminal_size()[0] - 1]}")
+
+    def make_way_for(self, output: bytes) -> None:
+        with self._lock:
+            self._clear()
+            self._is_mid_line = not output.endswith(b"\n")
+            self._shown_at = time.monotonic() if self._is_terminal else self._shown_at
+
+    def end_line(self) -> str:
+        """What it takes to start on a fresh line after the program's output."""
+        was_mid_line, self._is_mid_line = self._is_mid_line, False
+        return "\n" * was_mid_line
+
+    def _clear(self) -> None:
+        if self._is_showing:
+            _write(sys.stderr, "\r\x1b[K")
+            self._is_showing = False

@@ -1,0 +1,48 @@
+"""The settings and outputs of one command: checked before its work, and written after it."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.text import Text
+
+from sanitize_runner.cli.console import ConsoleProgress, show
+from sanitize_runner.cli.options import FORMATS
+from sanitize_runner.errors import InputError
+from sanitize_runner.formats import terminal
+from sanitize_runner.model.report import Report
+from sanitize_runner.model.settings import Settings
+from sanitize_runner.workflow.outputs import Outputs, filled_in
+from sanitize_runner.workflow.settings import load_settings, settings_file
+from sanitize_runner.workflow.target import rank
+
+
+class Invocation:
+    def __init__(self, options: dict[str, Any], inputs: Iterable[Path], test: str = "test") -> None:
+        file = options.get("config") or settings_file(Path.cwd())
+        given = {name: value for name, value in options.items() if name in Settings.model_fields}
+        self.settings = settings = load_settings(file, given)
+        values = {"rank": rank() or 0, "pid": os.getpid(), "test": settings.test_name or test}
+        paths = {name: filled_in(options[name], values) for name in FORMATS if name in options}
+        if settings.log_dir:
+            settings.log_dir = filled_in(str(settings.log_dir), values)
+        self.outputs = Outputs(paths, options.get("external_css", False))
+        others = filter(None, [file, settings.baseline, settings.nvidia_suppressions])
+        self.outputs.check([*inputs, *others])
+        if options.get("records") and self.outputs.takes_stdout:
+            raise InputError("--records writes to stdout, so no other output can.")
+        self._stdout_is_taken = self.outputs.takes_stdout or options.get("records", False)
+        self.progress = ConsoleProgress(stdout_is_taken=self._stdout_is_taken)
+
+    def finish(self, report: Report) -> None:
+        try:
+            self.outputs.write(report)
+        finally:
+            gap = self.progress.end_line() + "\n" * any(run.command for run in report.runs)
+            show(
+                lambda width: Text(gap) + terminal.render(report, width),
+                to_stderr=self._stdout_is_taken,
+            )
+        click.get_current_context().exit(report.exit_code)

@@ -1,0 +1,103 @@
+from itertools import islice
+
+import click
+
+from sanitize_runner.cli import options
+from sanitize_runner.cli.options import PATH, flag
+from sanitize_runner.model.names import COMPILED_SUFFIXES
+from sanitize_runner.model.vocabulary import TOOLS
+
+_TO_NVCC = {"include": "-I", "define": "-D", "library": "-l"}
+
+
+class _RunCommand(click.Command):
+    """Our options end where a command begins, but may stand anywhere around source files."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = list(args)
+        known = {name: each for each in self.params for name in each.opts if name[0] == "-"}
+        ours: list[str] = []
+        words: list[str] = []
+        rest = iter(args)
+        for word in rest:
+            if word == "--":
+                words += ["--"] * bool(words) + list(rest)
+            elif word.startswith("-") and word != "-":
+                takes_value = word in known and not getattr(known[word], "is_flag", False)
+                ours += [word, *islice(rest, takes_value)]
+            elif words or word.endswith(COMPILED_SUFFIXES):
+                words.append(word)
+            else:
+                words = [word, *rest]
+        is_command = bool(words) and not words[0].endswith(COMPILED_SUFFIXES)
+        lookalikes = (word for word in words if word[:2] == "--" and word.split("=")[0] in known)
+        ctx.meta["lookalike"] = next(lookalikes, None) if is_command and "--" not in args else None
+        ctx.meta["words"] = words
+        return super().parse_args(ctx, ours)
+
+
+@click.command(
+    "run", cls=_RunCommand, options_metavar="[OPTIONS] (FILE.cu... [-- ARGS] | COMMAND [ARGS])"
+)
+@click.option(
+    "--tool",
+    type=click.Choice([*TOOLS, "all"]),
+    multiple=True,
+    help="What to check with.  [default: all for sources, memcheck for a command]",
+)
+@flag("--thorough", "Run a command several times: all tools, and on past a fault.")
+@flag("--keep-going", "Go on past faults in the first pass, as a baseline needs.")
+@flag("--fail-fast", "End a command once its fault is clear.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="End the whole check after this.")
+@click.option("--repeat", type=int, metavar="N", help="Run N times; give each finding's rate.")
+@flag("--compare-builds", "Check optimised, unoptimised and -G builds.")
+@click.option("--jobs", type=int, metavar="N", help="Run up to N passes side by side.")
+@click.option("--kernel", multiple=True, metavar="TEXT", help="Check only kernels so named.")
+@click.option("--expect-exit", type=int, multiple=True, metavar="CODE", help="The good exit code.")
+@flag(
+    "--allow-no-cuda",
+    "Pass a program that uses no CUDA as not applicable.",
+    envvar="SANITIZE_RUNNER_ALLOW_NO_CUDA",
+)
+@flag("--assume-kernels", "Do not list launches to see that a kernel ran; listing is slow.")
+@flag("--keep-allocator", "Leave the memory pools of PyTorch, JAX and TensorFlow on.")
+@click.option("--sanitizer-flag", multiple=True, metavar="FLAG", help="Pass on to the sanitizer.")
+@click.option("--nvidia-suppressions", type=PATH, metavar="XML", help="The sanitizer's own file.")
+@click.option("-I", "include", multiple=True, metavar="DIR", help="Pass on to nvcc.")
+@click.option("-D", "define", multiple=True, metavar="MACRO", help="Pass on to nvcc.")
+@click.option("-l", "library", multiple=True, metavar="LIBRARY", help="Pass on to nvcc.")
+@click.option("--arch", metavar="sm_NN", help="Build for this.  [default: the GPUs present]")
+@click.option("--nvcc-flag", multiple=True, metavar="FLAG", help="Pass one word on to nvcc.")
+@options.toolchain
+@click.option("--log-dir", type=PATH, metavar="DIR", help="Keep the raw logs here.")
+@click.option("--test-name", envvar="SANITIZE_RUNNER_TEST", metavar="NAME", help="Fills {test}.")
+@options.sources
+@options.reporting
+@click.pass_context
+def command(context: click.Context, /, **_: object) -> None:
+    """Check CUDA sources or any command on the GPU.
+
+    \b
+      sanitize-runner run repro.cu -- 4000
+      sanitize-runner run --html report.html ./app input.bin
+      sanitize-runner run --tool all python -m pytest -x
+
+    An output PATH may hold {rank}, {pid} and {test}; - is stdout.
+    """
+    from sanitize_runner.cli.invocation import Invocation
+    from sanitize_runner.runner.stop import Stop
+    from sanitize_runner.workflow.check import check
+    from sanitize_runner.workflow.target import Target
+
+    target, typed = Target.of(context.meta["words"]), options.typed_options()
+    invocation = Invocation(typed, target.files, test=f"{target.name}-{target.digest}")
+    settings, progress = invocation.settings, invocation.progress
+    settings.nvcc_flag += [
+        sign + value for name, sign in _TO_NVCC.items() for value in typed.get(name, ())
+    ]
+    if word := context.meta["lookalike"]:
+        progress.say(f"{word} goes to {target.name}; if it is meant for us, put it before that")
+    stop = Stop(settings.timeout)
+    with stop.on_signals():
+        again = ["sanitize-runner", "run", *context.meta["typed"]]
+        invocation.finish(check(target, settings, progress, stop, again))

@@ -1,0 +1,165 @@
+"""The words that all formats use for the same facts."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from sanitize_runner.knowledge.topics import topics
+from sanitize_runner.model.findings import Finding, Location
+from sanitize_runner.model.names import display_name
+from sanitize_runner.model.report import Gap, Report, Run
+from sanitize_runner.model.wording import counted, listed
+
+# Control characters, and those that reorder the text around them or that XML forbids.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_CAUSE_LABELS = {"certain": "Cause", "likely": "Likely cause", "possible": "Possible cause"}
+_MAX_NAMES = 5
+
+
+class Unchecked(NamedTuple):
+    """One reason why the check is incomplete, and the runs to which it applies."""
+
+    gap: Gap
+    where: str
+
+
+def printable(text: str) -> str:
+    """Text from a log or a program, with whatever could steer a display spelt out."""
+    return _UNPRINTABLE.sub(lambda char: ascii(char[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def headline(report: Report) -> str:
+    if report.findings:
+        found = counted(len(report.findings), "finding")
+        errors = report.reported_errors
+        return f"{found} from {counted(errors, 'sanitizer error')}" if errors else found
+    if report.not_applicable and report.gate == "pass":
+        return "Not applicable: the program uses no CUDA"
+    if report.verdict == "inconclusive":
+        return "Inconclusive: the check was not complete"
+    if report.set_aside:
+        return f"Clean, with {counted(len(report.set_aside), 'finding')} set aside"
+    if all(run.purpose == "log" for run in report.runs):
+        return "Clean: the log reports no error, and that is all we know"
+    if report.builds:
+        return "Clean: not reproduced on this GPU and toolkit"
+    return "Clean: no fault on this GPU with this input"
+
+
+def gate_in_words(report: Report) -> str | None:
+    """Only where the gate is not plain from the headline."""
+    statuses = Counter(finding.status for finding in report.findings)
+    fixed = sum(each.fixed for each in report.gone)
+    counts = {"new": statuses["new"], "known": statuses["known"], "fixed": fixed}
+    compared = ", ".join(f"{number:,} {word}" for word, number in counts.items() if number)
+    if not compared and (report.gate == "fail" or not report.findings):
+        return None
+    gate = {
+        "pass": "The gate passes.",
+        "fail": "The gate fails.",
+        "incomplete": "No finding fails the gate, but the check was not complete.",
+    }[report.gate]
+    return f"Against the baseline: {compared}. {gate}" if compared else gate
+
+
+def place(location: Location | None) -> str:
+    if not location:
+        return ""
+    if location.file:
+        return f"{location.file}:{location.line}" if location.line else location.file
+    return display_name(location.function or "")
+
+
+def best_place(finding: Finding) -> Location | None:
+    """For services that show nothing without a file."""
+    places = finding.location, finding.launched_at, finding.allocated_at
+    return next((each for each in places if each and each.file), None)
+
+
+def path_in_repository(location: Location | None) -> str:
+    path = (location and (location.repository_path or location.file)) or "unknown"
+    return path.replace("\\", "/").removeprefix("./")
+
+
+def cause_label(finding: Finding) -> str:
+    diagnosis = finding.diagnosis
+    return "Cause" if diagnosis.cause == "unknown" else _CAUSE_LABELS[diagnosis.confidence]
+
+
+def cause(finding: Finding) -> str:
+    diagnosis = finding.diagnosis
+    title = "Not known" if diagnosis.cause == "unknown" else topics("causes")[diagnosis.cause].title
+    return f"{title}. {diagnosis.summary}"
+
+
+def led_to(finding: Finding) -> str | None:
+    calls = [each for each in finding.consequences if each.kind == "api-error"]
+    others = [each for each in finding.consequences if each.kind != "api-error"]
+    parts = []
+    if failed := sum(each.count for each in calls if each.code is not None):
+        codes = ", ".join(dict.fromkeys(str(each.code) for each in calls if each.code is not None))
+        parts.append(f"{counted(failed, 'failed API call')} (error {codes})")
+    if leaks := sum(each.count for each in others if each.kind == "leak"):
+        parts.append(f"{counted(leaks, 'buffer')} left unfreed")
+    parts += (each.title.lower() for each in others[:_MAX_NAMES] if each.kind != "leak")
+    return f"{listed(parts)}; no separate fix is needed" if parts else None
+
+
+def facts(finding: Finding) -> list[tuple[str, str]]:
+    """What every format says of a finding, as labels and texts. Code is in backticks."""
+    diagnosis = finding.diagnosis
+    rows = [
+        (cause_label(finding), cause(finding)),
+        ("Evidence", " ".join(diagnosis.evidence)),
+        ("Fix", diagnosis.fix),
+        ("Allocated at", place(finding.allocated_at)),
+        ("Freed at", place(finding.freed_at)),
+        ("Launched at", place(finding.launched_at)),
+        ("Between", ", ".join(f"{s.access} at {place(s.location)}" for s in finding.race)),
+        ("Led to", led_to(finding) or ""),
+        ("Ranks", some_of([str(rank) for rank in finding.ranks])),
+        ("Tests", some_of(finding.tests)),
+        *(("Note", note) for note in notes_on(finding)),
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def notes_on(finding: Finding) -> list[str]:
+    after = "Found after an earlier fault, which may have caused it. Fix that one first."
+    return [after] * finding.after_earlier_fault + finding.notes
+
+
+def in_full(finding: Finding) -> str:
+    """A finding as plain text, for formats that have one field for it."""
+    return printable("\n".join(f"{label}: {text}" for label, text in facts(finding)))
+
+
+def some_of(names: list[str]) -> str:
+    more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+    return ", ".join(names[:_MAX_NAMES]) + more
+
+
+def run_name(run: Run) -> str:
+    parts = [run.test, None if run.rank is None else f"rank {run.rank}", run.label]
+    return ", ".join(filter(None, parts))
+
+
+def unchecked(report: Report) -> list[Unchecked]:
+    """The gaps, with those that several runs share said once."""
+    runs = {run.id: run for run in report.runs if run.purpose in ("log", "check")}
+    alike: dict[tuple[str, str | None], list[Gap]] = {}
+    for gap in report.gaps:
+        alike.setdefault((gap.message, gap.detail), []).append(gap)
+    return [
+        Unchecked(
+            gaps[0],
+            some_of([run_name(runs[gap.run]) for gap in gaps if gap.run in runs and len(runs) > 1]),
+        )
+        for gaps in alike.values()
+    ]
+
+
+def notes(report: Report) -> list[str]:
+    return [*report.notes, *report.stale_suppressions]

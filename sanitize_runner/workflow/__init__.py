@@ -1,0 +1,1 @@
+"""Joins the stages: plans passes, watches logs, applies settings and writes outputs."""

@@ -1,0 +1,47 @@
+"""The Python API. It prints nothing, reads no settings file and leaves signals alone."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from sanitize_runner.errors import InputError
+from sanitize_runner.model.findings import Diagnosis, Finding, Location
+from sanitize_runner.model.report import Gap, Report
+from sanitize_runner.model.settings import Settings, Suppression
+from sanitize_runner.workflow import parse as parsing
+from sanitize_runner.workflow import stored
+from sanitize_runner.workflow.progress import Progress
+
+__all__ = ["Diagnosis", "Finding", "Gap", "Location", "Report", "Settings", "Suppression"]
+__all__ += ["load_report", "parse", "run"]
+
+StrPath = str | os.PathLike[str]
+
+
+def run(words: StrPath | Sequence[StrPath], settings: Settings | None = None) -> Report:
+    """Check `["./app", "input.bin"]`, or build and check `["repro.cu", "--", "input.bin"]`."""
+    from sanitize_runner.runner.stop import Stop
+    from sanitize_runner.workflow.check import check
+    from sanitize_runner.workflow.target import Target
+
+    given, settings = _as_list(words), settings or Settings()
+    command = ["sanitize-runner", "run", *given]
+    return check(Target.of(given), settings, Progress(), Stop(settings.timeout), command)
+
+
+def parse(logs: StrPath | Sequence[StrPath], settings: Settings | None = None) -> Report:
+    """Triage saved logs: files or folders."""
+    if not (paths := [Path(log) for log in _as_list(logs)]):
+        raise InputError("Name at least one log.")
+    return parsing.parse(paths, settings or Settings(), Progress())
+
+
+def load_report(path: StrPath) -> Report:
+    """Open a report that `--json` wrote."""
+    return stored.load_report(Path(path))
+
+
+def _as_list(given: StrPath | Sequence[StrPath]) -> list[str]:
+    return [
+        os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)
+    ]

@@ -1,0 +1,60 @@
+"""Follows a log as the sanitizer writes it, and tells when the target has shown enough."""
+
+import time
+from pathlib import Path
+
+from sanitize_runner.logs.files import CHUNK
+from sanitize_runner.logs.reader import TextReader
+from sanitize_runner.model.records import Batch
+from sanitize_runner.triage.intake import Intake
+
+#: Enough for any diagnosis; a launch of a thousand bad threads still runs to its end.
+FLOOD = 1200
+_QUIET_SECONDS = 2.0
+_CHUNKS_AT_A_TIME = 16
+
+
+class Watch:
+    def __init__(self, log: Path, intake: Intake) -> None:
+        self._log = log
+        self.intake = intake
+        self._reader = TextReader()
+        self._position = 0
+        self._grew_at = time.monotonic()
+
+    def poll(self) -> bool:
+        """True where the log has grown."""
+        start = self._position
+        try:
+            with self._log.open("rb") as file:
+                file.seek(start)
+                for _ in range(_CHUNKS_AT_A_TIME):
+                    if self.intake.is_full or not (data := file.read(CHUNK)):
+                        break
+                    self._position += len(data)
+                    self._add(self._reader.feed(data))
+        except FileNotFoundError:
+            return False
+        if self._position > start:
+            self._grew_at = time.monotonic()
+        else:
+            self._add(self._reader.catch_up())
+        return self._position > start
+
+    def finish(self) -> None:
+        while self.poll():
+            pass
+        self._add(self._reader.finish())
+
+    @property
+    def is_flooding(self) -> bool:
+        return self.intake.records_of_this_launch >= FLOOD
+
+    @property
+    def lingers_after_a_fault(self) -> bool:
+        is_quiet = time.monotonic() - self._grew_at > _QUIET_SECONDS
+        return is_quiet and self.intake.fault is not None
+
+    def _add(self, batches: list[Batch]) -> None:
+        for batch in batches:
+            self.intake.add(batch)
