@@ -1,0 +1,87 @@
+"""What the tests share: fixture paths, small log builders, and the installed command."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import sanitize_runner
+from sanitize_runner import Settings
+
+ROOT = Path(__file__).parents[2]
+FIXTURES = ROOT / "fixtures"
+LOGS = FIXTURES / "logs"
+PROGRAMS = FIXTURES / "programs"
+SHARED = ROOT.parent / "shared"
+COMMAND = str(Path(sys.executable).with_name("sanitize-runner"))
+TRUTH = json.loads((FIXTURES / "truth.json").read_text())
+BASE = 0x7F5A4A800000
+
+
+def cli(*words, **options):
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run(
+        [COMMAND, *map(str, words)], capture_output=True, text=True, timeout=240, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def cli_json(command, *words, **options):
+    done = cli(command, "--json", "-", *words, **options)
+    assert done.returncode != 2, done.stderr
+    report = sanitize_runner.Report.model_validate_json(done.stdout)
+    assert done.returncode == report.exit_code
+    return report
+
+
+def recorded(name, **settings):
+    """The report for a recorded log, with the fixture programs as its sources."""
+    return sanitize_runner.parse(LOGS / name, Settings(source_root=[PROGRAMS], **settings))
+
+
+def parsed(text, **settings):
+    """The report for this text. Each test runs in a folder of its own."""
+    Path("given.log").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return sanitize_runner.parse("given.log", Settings(**settings))
+
+
+def marked(text):
+    return "".join(f"========= {line}\n" for line in text.strip("\n").split("\n")) + "========= \n"
+
+
+def whole_log(*records, errors=None):
+    total = len(records) if errors is None else errors
+    return f"========= COMPUTE-SANITIZER\n{''.join(records)}========= ERROR SUMMARY: {total} errors\n"
+
+
+def bad_access(
+    line=4, *, thread=10, block=0, offset=40, buffer=40, size=4, access="write", **where
+):
+    file, kernel = where.get("file", "app.cu"), where.get("kernel", "fill")
+    address = where.get("address", BASE + offset)
+    distance = address - BASE - buffer + 1
+    side = f"{distance} bytes after" if distance > 0 else f"{BASE - address} bytes before"
+    return marked(f"""
+Invalid __global__ {access} of size {size} bytes
+    at {kernel}(float *)+0xa0 in {file}:{line}
+    by thread ({thread},0,0) in block ({block},0,0)
+    Access to {address:#x} is out of bounds
+    and is {side} the nearest allocation at {BASE:#x} of size {buffer} bytes
+    Saved host backtrace up to driver entry point at kernel launch time
+        Host Frame: main in {file}:{where.get("launch", 10)} [0x8d0d] in app
+""")
+
+
+def failed_call(api="cudaFree", error="cudaErrorLaunchFailure", code=719, frames=None):
+    frames = frames or ["main in app.cu:12 [0x8d24] in app"]
+    return marked(
+        f'Program hit {error} (error {code}) due to "a reason" on CUDA API call to {api}.\n'
+        "    Saved host backtrace up to driver entry point at error\n"
+        + "\n".join(f"        Host Frame: {frame}" for frame in frames)
+    )
+
+
+def reasons(report):
+    return [gap.reason for gap in report.gaps]
