@@ -1,0 +1,113 @@
+"""The report as one page, which needs no network, and neither scripts nor styles to be read."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sanitize_runner.formats import highlight, markdown, phrases, sightings, story
+from sanitize_runner.formats.page import render_page
+from sanitize_runner.formats.pictures import buffer, pointer, threads
+from sanitize_runner.knowledge.topics import topics
+from sanitize_runner.model.findings import Finding, Location
+from sanitize_runner.model.report import CompilerDiagnostic, Report, Run
+
+_MAX_UNFOLDED = 5
+
+
+class Card(NamedTuple):
+    """A finding, and all that the page derives from it."""
+
+    finding: Finding
+    #: Its value for each filter.
+    facets: dict[str, str]
+    search_text: str
+    markdown: str
+    story: list[story.Step]
+    buffer: buffer.Picture | None
+    pointer: pointer.Picture | None
+    threads: threads.Picture | None
+
+
+class Output(NamedTuple):
+    """The end of what the program printed, and the runs in which it printed just that."""
+
+    text: str
+    runs: list[Run]
+
+
+def render(report: Report, stylesheet_name: str | None = None) -> str:
+    cut_short = {run.id for run in report.runs if run.unprinted_errors}
+    # Stable, so the worst still come first among the new ones and among the known.
+    findings = sorted(report.findings, key=lambda finding: finding.status == "known")
+    cards = [_card(finding, cut_short) for finding in findings]
+    return render_page(
+        "report/report.html",
+        stylesheet_name,
+        script="report/report.js",
+        report=report,
+        cards=cards,
+        urgent=[finding for finding in findings[:_MAX_UNFOLDED] if finding.status != "known"],
+        by_id={finding.id: finding for finding in findings},
+        filters=_filters(cards),
+        set_aside=[(entry, _card(entry.finding, cut_short)) for entry in report.set_aside],
+        sightings=sightings.table(findings, report.runs),
+        diagnostics=_diagnostics(report),
+        outputs=_outputs(report.runs),
+        source_lines=highlight.source_lines,
+    )
+
+
+def _card(finding: Finding, cut_short: set[str]) -> Card:
+    is_sample = finding.hits_are_sample or not cut_short.isdisjoint(finding.runs)
+    return Card(
+        finding=finding,
+        facets=_facets(finding),
+        search_text=_search_text(finding),
+        markdown=markdown.render_finding(finding),
+        story=story.steps(finding),
+        buffer=finding.accesses and buffer.draw(finding.accesses),
+        pointer=pointer.draw(finding),
+        threads=threads.draw(finding.hits, is_sample=is_sample),
+    )
+
+
+def _facets(finding: Finding) -> dict[str, str]:
+    return {
+        "kind": topics("kinds")[finding.kind].title,
+        "severity": finding.severity,
+        "file": (finding.location and finding.location.file) or "no file",
+        "status": finding.status or "not compared",
+    }
+
+
+def _search_text(finding: Finding) -> str:
+    """Not all the text of a card: its source and its stacks name other findings' functions."""
+    location = finding.location or Location()
+    words = [finding.id, finding.kind, finding.title, phrases.place(location), location.function]
+    words += [phrases.cause(finding), finding.kernel, finding.error, *finding.tests]
+    return " ".join(dict.fromkeys(filter(None, words))).lower()
+
+
+def _filters(cards: list[Card]) -> dict[str, list[tuple[str, int]]]:
+    """The choices for each facet in which the findings differ, with their counts."""
+    counts: dict[str, Counter[str]] = {}
+    for card in cards:
+        for facet, value in card.facets.items():
+            counts.setdefault(facet, Counter())[value] += 1
+    return {facet: sorted(values.items()) for facet, values in counts.items() if len(values) > 1}
+
+
+def _diagnostics(report: Report) -> list[CompilerDiagnostic]:
+    """Errors first, and each once, however many builds gave it."""
+    every = (each for build in report.builds for each in build.diagnostics)
+    distinct = {(each.message, phrases.place(each.location)): each for each in every}
+    return sorted(distinct.values(), key=lambda each: each.severity != "error")
+
+
+def _outputs(runs: Iterable[Run]) -> list[Output]:
+    """Those of incomplete runs first, since they may say what went wrong."""
+    alike: dict[str, list[Run]] = {}
+    for run in sorted(runs, key=lambda run: run.complete):
+        if run.output_tail.strip():
+            alike.setdefault(run.output_tail.strip("\n"), []).append(run)
+    return [Output(*each) for each in alike.items()]

@@ -1,0 +1,86 @@
+"""What the report page and the trend page share: the templates, the stylesheet and the script."""
+
+import re
+import shlex
+from base64 import b64encode
+from datetime import datetime, timezone
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from sanitize_runner.formats import phrases
+from sanitize_runner.model.names import display_name
+from sanitize_runner.model.wording import clipped, coordinates, counted
+
+_PACKAGE = Path(__file__).parents[1]
+# The wheel has them inside the package; a checkout, and so an editable install, beside it.
+_TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
+_STYLESHEETS = ("page.css", "report/report.css", "trend.css")
+
+
+def stylesheet() -> str:
+    return "\n".join(map(_read, _STYLESHEETS))
+
+
+def render_page(
+    template: str, stylesheet_name: str | None, *, script: str | None = None, **values: object
+) -> str:
+    code = _read(script) if script else ""
+    page = environment().get_template(template)
+    text = page.render(
+        values,
+        stylesheet=Markup(stylesheet()),
+        stylesheet_url=stylesheet_name
+        and quote(stylesheet_name, safe="", errors="surrogateescape"),
+        script=Markup(code),
+        script_digest=b64encode(sha256(code.encode()).digest()).decode(),
+    )
+    # Once over the whole page, so that no value can be forgotten.
+    return phrases.printable(text) + "\n"
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    jinja.globals["phrases"] = phrases
+    jinja.filters.update(
+        clipped=clipped,
+        coordinates=coordinates,
+        counted=counted,
+        display_name=display_name,
+        duration=duration,
+        moment=moment,
+        place=phrases.place,
+        prose=prose,
+        shell=shlex.join,
+        thousands="{:,}".format,
+    )
+    return jinja
+
+
+def prose(words: str) -> Markup:
+    """Our own sentences, in which code stands between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(words))))
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+
+
+def moment(time: datetime) -> str:
+    return f"{time.astimezone(timezone.utc):%Y-%m-%d %H:%M} UTC"
+
+
+def _read(name: str) -> str:
+    return (_TEMPLATES / name).read_text(encoding="utf-8")

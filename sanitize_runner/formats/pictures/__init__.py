@@ -1,0 +1,4 @@
+"""Geometry and captions for the pages' pictures, one file each. Templates turn them into SVG."""
+
+#: In pixels. This fits a phone, so the labels never shrink.
+WIDTH = 340

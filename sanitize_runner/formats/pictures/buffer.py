@@ -1,0 +1,126 @@
+"""The buffer as a bar, with the bad accesses placed against it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sanitize_runner.formats.pictures import WIDTH
+from sanitize_runner.formats.pictures.axis import Axis
+from sanitize_runner.model.findings import Accesses
+from sanitize_runner.model.wording import counted
+
+# In pixels.
+_MIN_CELL = 5
+_MIN_MARK = 2
+_LETTER = 6.6
+
+
+class Span(NamedTuple):
+    x: float
+    width: float
+
+    @property
+    def end(self) -> float:
+        return round(self.x + self.width, 1)
+
+
+class Label(NamedTuple):
+    middle: float
+    text: str
+
+
+class Picture(NamedTuple):
+    buffer: Span
+    buffer_label: Label
+    #: From the lowest bad access to the highest.
+    reach: Span
+    reach_label: Label
+    marks: list[Span]
+    cell_edges: list[float]
+    cuts: list[float]
+    caption: str
+
+
+def draw(accesses: Accesses) -> Picture | None:
+    size, lowest, highest = accesses.buffer_size, accesses.lowest_offset, accesses.highest_offset
+    if size is None or lowest is None or highest is None or highest < lowest:
+        return None
+    element = max(1, accesses.size or 1)
+    axis = Axis(range(size), range(lowest, highest + element), element)
+    buffer, reach = _span(axis, 0, size), _span(axis, lowest, highest + element)
+    offsets = sorted({lowest, highest, *accesses.offsets})
+    edges = list(_cell_edges(axis, size, element))
+    sentences = [
+        _position(size, lowest, highest, element),
+        _stride(accesses.thread_step, element),
+        f"A cell is {counted(element, 'byte')}." if edges else None,
+        "More lie in the pale stretch." if len(offsets) > len(accesses.offsets) else None,
+        None if axis.is_to_scale else "Not to scale.",
+    ]
+    return Picture(
+        buffer=buffer,
+        buffer_label=_label(buffer, f"buffer of {counted(size, 'byte')}"),
+        reach=reach,
+        reach_label=_label(reach, _reach_in_words(accesses.access or "access", lowest, highest)),
+        marks=_marks(axis, offsets, element),
+        cell_edges=edges,
+        cuts=[axis.x((each.start + each.end) // 2) for each in axis.stretches if each.is_cut],
+        caption=" ".join(filter(None, sentences)),
+    )
+
+
+def _span(axis: Axis, start: int, end: int) -> Span:
+    left = min(axis.x(start), WIDTH - _MIN_MARK)
+    return Span(left, round(max(_MIN_MARK, axis.x(end) - left), 1))
+
+
+def _label(span: Span, text: str) -> Label:
+    half = min(WIDTH, len(text) * _LETTER) / 2
+    return Label(round(min(max(span.x + span.width / 2, half), WIDTH - half), 1), text)
+
+
+def _marks(axis: Axis, offsets: list[int], element: int) -> list[Span]:
+    """Too small for a cell each, neighbours join into a bar; a stride stays a comb."""
+    spans = [_span(axis, offset, offset + element) for offset in offsets]
+    if all(span.width >= _MIN_CELL for span in spans):
+        return [Span(span.x + 0.5, round(span.width - 1, 1)) for span in spans]
+    bars: list[tuple[int, int]] = []
+    for offset in offsets:
+        if bars and offset <= bars[-1][1]:
+            bars[-1] = bars[-1][0], offset + element
+        elif not bars or axis.x(offset) - _span(axis, *bars[-1]).end >= _MIN_MARK:
+            bars.append((offset, offset + element))
+    return [_span(axis, *bar) for bar in bars]
+
+
+def _cell_edges(axis: Axis, size: int, element: int) -> Iterator[float]:
+    for start, end, _, is_cut in axis.stretches:
+        if not is_cut and (axis.x(end) - axis.x(start)) * element / (end - start) >= _MIN_CELL:
+            first = max(element, start + -start % element)
+            yield from map(axis.x, range(first, min(end + 1, size), element))
+
+
+def _reach_in_words(access: str, lowest: int, highest: int) -> str:
+    if lowest == highest:
+        return f"{access} at offset {lowest:,}"
+    return f"offsets {lowest:,} to {highest:,}"
+
+
+def _position(size: int, lowest: int, highest: int, element: int) -> str:
+    subject = "The access" if lowest == highest else "The lowest access"
+    if lowest < 0:
+        return f"{subject} begins {counted(-lowest, 'byte')} before the buffer."
+    if lowest == size:
+        return f"{subject} begins just where the buffer ends."
+    if lowest > size:
+        return f"{subject} begins {counted(lowest - size, 'byte')} past the end."
+    if lowest + element > size:
+        return f"{subject} begins inside the buffer and runs over its end."
+    if lowest % element:
+        return f"{subject} is inside the buffer, but not at a multiple of {element} bytes."
+    return f"{subject} is inside the buffer."
+
+
+def _stride(step: int | None, element: int) -> str | None:
+    if not step or abs(step) == element:
+        return None
+    return f"Neighbouring threads are {counted(abs(step), 'byte')} apart."

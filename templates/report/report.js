@@ -1,0 +1,66 @@
+"use strict";
+// Filtering and copying. Everything else on the page works without this script.
+
+const form = document.getElementById("filters");
+const findings = [...document.querySelectorAll("#findings .finding")];
+
+function applyFilters() {
+  const { search, ...facets } = Object.fromEntries(new FormData(form));
+  const words = search.toLowerCase().split(/\s+/);
+  const chosen = Object.entries(facets).filter(([, value]) => value);
+  for (const finding of findings) {
+    finding.hidden =
+      chosen.some(([facet, value]) => finding.dataset[facet] !== value) ||
+      words.some((word) => !finding.dataset.search.includes(word));
+  }
+  const shown = findings.filter((finding) => !finding.hidden).length;
+  const [some, all] = [shown, findings.length].map((count) => count.toLocaleString("en"));
+  document.getElementById("matches").textContent =
+    shown === findings.length ? "" : `Showing ${some} of ${all} findings.`;
+}
+
+function reveal(hash) {
+  const finding = document.getElementById(hash.slice(1));
+  if (!finding?.matches(".finding")) return;
+  if (finding.hidden) {
+    form.reset();
+    applyFilters();
+  }
+  finding.open = true;
+  finding.scrollIntoView();
+}
+
+// Pages served over plain HTTP, as CI artifacts often are, get no clipboard API.
+function copyBySelecting(text) {
+  const field = Object.assign(document.createElement("textarea"), { value: text });
+  field.className = "offstage";
+  document.body.append(field);
+  field.select();
+  const isCopied = document.execCommand("copy");
+  field.remove();
+  return isCopied;
+}
+
+async function copy(button) {
+  let isCopied = true;
+  try {
+    await navigator.clipboard.writeText(button.dataset.copy);
+  } catch {
+    isCopied = copyBySelecting(button.dataset.copy);
+    button.focus();
+  }
+  button.dataset.label ??= button.textContent;
+  button.textContent = isCopied ? "Copied" : "Could not copy";
+  setTimeout(() => (button.textContent = button.dataset.label), 1500);
+}
+
+for (const control of document.querySelectorAll("#filters, [data-copy]")) control.hidden = false;
+form?.addEventListener("input", applyFilters);
+form?.addEventListener("submit", (event) => event.preventDefault());
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-copy]")) copy(target);
+  // A link to where the address already points fires no hashchange.
+  if (target.hash && target.hash === location.hash) reveal(target.hash);
+});
+addEventListener("hashchange", () => reveal(location.hash));
+reveal(location.hash);
