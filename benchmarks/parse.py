@@ -1,0 +1,81 @@
+"""Times `sanitize-runner parse --json` beside CTest's parser, on the same logs."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+HERE = Path(__file__).parent
+COMMAND = Path(sys.executable).with_name("sanitize-runner")
+TORCH_LOG = HERE.parent / "fixtures/logs/triton_no_mask/memcheck-full-paths.log"
+ROUNDS = 5
+
+
+def flood(records: int, sites: int = 1) -> Iterator[str]:
+    command = [sys.executable, HERE / "flood_log.py", str(records), str(sites)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as writer:
+        yield from writer.stdout or ()
+
+
+def with_ci_prefix(lines: Iterator[str]) -> Iterator[str]:
+    for n, line in enumerate(lines):
+        yield f"2026-03-04T10:{n // 60_000 % 60:02}:{n // 1000 % 60:02}.{n:07}Z {line}"
+
+
+def with_deep_stacks(lines: Iterator[str]) -> Iterator[str]:
+    """Each record gets the host stack of a recorded PyTorch launch."""
+    record = TORCH_LOG.read_text().split("========= \n")[0]
+    stack = record.partition("kernel launch time\n")[2]
+    return (stack if "Host Frame" in line else line for line in lines)
+
+
+def measure(command: list[str | Path]) -> tuple[float, int]:
+    """Seconds on the clock, and peak memory in MB."""
+    started = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode not in (0, 1):
+        sys.exit(f"{command} ended with {child.returncode}")
+    return time.perf_counter() - started, usage.ru_maxrss // 1024
+
+
+def median(command: list[str | Path], rounds: int) -> tuple[float, int]:
+    results = [measure(command) for _ in range(rounds)]
+    return statistics.median(seconds for seconds, _ in results), max(mb for _, mb in results)
+
+
+def main() -> None:
+    cases = {
+        "1,000 records": (flood(1000), True),
+        "100,000 records": (flood(100_000), True),
+        "100,000 records, 1,000 sites": (flood(100_000, 1000), True),
+        "100,000 records, CI prefix": (with_ci_prefix(flood(100_000)), True),
+        "20,000 records, PyTorch stacks": (with_deep_stacks(flood(20_000)), True),
+        "1,000,000 records": (flood(1_000_000), False),
+    }
+    print("| Log | Size | Ours | Memory | JSON | CTest | Memory | Ratio |\n" + "|---" * 8 + "|")
+    with tempfile.TemporaryDirectory() as folder:
+        log, report = Path(folder, "flood.log"), Path(folder, "report.json")
+        for name, (lines, has_peer) in cases.items():
+            with log.open("w") as file:
+                file.writelines(lines)
+            ours, our_mb = median([COMMAND, "parse", "--json", report, log], ROUNDS)
+            peer = "not run | | "
+            if has_peer:
+                theirs, their_mb = median(["bash", HERE / "ctest_baseline.sh", log], 3)
+                peer = f"{theirs:.2f} s | {their_mb} MB | {theirs / ours:.1f}"
+            print(
+                f"| {name} | {log.stat().st_size / 1e6:.1f} MB | {ours:.2f} s | {our_mb} MB "
+                f"| {report.stat().st_size / 1000:.1f} KB | {peer} |",
+                flush=True,
+            )
+    print(f"\n--help: {median([COMMAND, '--help'], 11)[0]:.2f} s")
+
+
+if __name__ == "__main__":
+    main()
