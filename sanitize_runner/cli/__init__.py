@@ -1,5 +1,7 @@
 """The command line. Commands import their work when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -43,6 +45,9 @@ def main() -> None:
       2  wrong usage, or a file that cannot be read or written
       3  no finding fails, but the check was not complete
     """
+    # Imports and floods make many objects and no cycles; looking for them costs a tenth of a run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 for module in (run, parse, report, trend, doctor, explain, schema, cmake):

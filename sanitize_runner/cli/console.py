@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, TextIO
 
 from sanitize_runner.workflow.progress import Progress
@@ -78,6 +79,10 @@ class ConsoleProgress(Progress):
             elif is_due and not self._is_mid_line:  # never over the program's own prompt
                 self._shown_at, self._is_showing = time.monotonic(), True
                 _write(sys.stderr, f"\r\x1b[K{safe(line)[: shutil.get_terminal_size()[0] - 1]}")
+
+    def prepare(self) -> None:
+        import_module("sanitize_runner.formats.terminal")
+        import_module("rich.console")
 
     def make_way_for(self, output: bytes) -> None:
         with self._lock:

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.text import Text
 
 from sanitize_runner.cli.console import ConsoleProgress, show
 from sanitize_runner.cli.options import FORMATS
 from sanitize_runner.errors import InputError
-from sanitize_runner.formats import terminal
 from sanitize_runner.model.report import Report
 from sanitize_runner.model.settings import Settings
 from sanitize_runner.workflow.outputs import Outputs, filled_in
@@ -37,6 +35,10 @@ class Invocation:
         self.progress = ConsoleProgress(stdout_is_taken=self._stdout_is_taken)
 
     def finish(self, report: Report) -> None:
+        from rich.text import Text
+
+        from sanitize_runner.formats import terminal
+
         try:
             self.outputs.write(report)
         finally:

@@ -152,13 +152,14 @@ def unchecked(report: Report) -> list[Unchecked]:
     alike: dict[tuple[str, str | None], list[Gap]] = {}
     for gap in report.gaps:
         alike.setdefault((gap.message, gap.detail), []).append(gap)
-    return [
-        Unchecked(
-            gaps[0],
-            some_of([run_name(runs[gap.run]) for gap in gaps if gap.run in runs and len(runs) > 1]),
-        )
-        for gaps in alike.values()
-    ]
+
+    def where(gaps: list[Gap]) -> str:
+        names = [run_name(runs[gap.run]) for gap in gaps if gap.run in runs]
+        if len(runs) < 2 or not names:
+            return ""
+        return "; ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1:,} more"
+
+    return [Unchecked(gaps[0], where(gaps)) for gaps in alike.values()]
 
 
 def notes(report: Report) -> list[str]:

@@ -31,7 +31,7 @@ class Headline(NamedTuple):
 
 
 def _headline(kind: Kind, pattern: str, gap: GapReason | None = None) -> Headline:
-    return Headline(kind, re.compile(pattern), gap)
+    return Headline(kind, re.compile(pattern, re.ASCII), gap)
 
 
 HEADLINES = (
@@ -120,7 +120,7 @@ NEAREST = (
 )
 
 DETAILS = tuple(
-    re.compile(pattern)
+    re.compile(pattern, re.ASCII)
     for pattern in (
         r"Host Frame: ?(?P<host_frame>.*)",
         r"in(?: (?P<module>.*)|$)",

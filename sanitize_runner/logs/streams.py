@@ -66,10 +66,10 @@ class Router:
     def route(self, text: str) -> tuple[dict[Stream, str], list[str]]:
         """Each stream's lines, with a bare marker in front, and the lines of no stream."""
         others: list[str] = []
-        if self._needs_no_work(text):
-            self._latest = stream = self._by_tag[""]
-            stream.last_line = text[text.rfind("\n", 0, -1) + 1 + len(_LEAD) : -1]
-            return {stream: text}, others
+        if whole := self._as_one_stream(text):
+            self._latest, lines = whole
+            self._latest.last_line = lines[lines.rfind("\n", 0, -1) + 1 + len(_LEAD) : -1]
+            return {self._latest: lines}, others
         self._route_lines(text.split("\n"), others)
         routed = {
             stream: _LEAD + f"\n{_LEAD}".join(stream.lines) + "\n" for stream in self._touched
@@ -79,13 +79,17 @@ class Router:
         self._touched.clear()
         return routed, others
 
-    def _needs_no_work(self, text: str) -> bool:
-        """True for most chunks of a large file that the sanitizer wrote by itself."""
-        return (
-            "" in self._by_tag
-            and not (self._clipped or self._marker_is_lost)
-            and _REGULAR_LINES.fullmatch(text) is not None
-        )
+    def _as_one_stream(self, text: str) -> tuple[Stream, str] | None:
+        """Most chunks of a large log have one writer, and need no look at each line."""
+        prefix = text[: text.find(_LEAD)]
+        if len(prefix) > _MAX_TAG or "\n" in prefix or self._clipped or self._marker_is_lost:
+            return None
+        if not (stream := self._by_tag.get(_TIME.sub("", prefix))):
+            return None
+        if prefix:
+            text, stripped = re.subn(rf"\n{_at_any_time(prefix)}(?==)", "\n", f"\n{text}")
+            text = text[1:] if stripped == text.count("\n") - 1 else ""
+        return (stream, text) if _REGULAR_LINES.fullmatch(text) else None
 
     def _route_lines(self, lines: list[str], others: list[str]) -> None:
         for line in lines:
@@ -154,6 +158,15 @@ class Router:
         self._by_tag[tag] = stream
         self._tag_lengths.add(len(tag))
         return stream
+
+
+def _at_any_time(prefix: str) -> str:
+    """A pattern for this prefix with other digits in its times."""
+    timed = {position for time in _TIME.finditer(prefix) for position in range(*time.span())}
+    return "".join(
+        "[0-9]" if position in timed and char.isdigit() else re.escape(char)
+        for position, char in enumerate(prefix)
+    )
 
 
 def _reindented(body: str) -> str:

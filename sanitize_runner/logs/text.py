@@ -17,7 +17,7 @@ _MAX_REMEMBERED = 8 << 20  # characters
 # Every line here starts with the marker and a space; `streams.py` restores lost indentation.
 _BLOCK_START = re.compile(rf"\n(?={MARKER}  ?[^ \n])")
 _NEXT_LINE = rf"\n{MARKER} +"
-_CHANGING = re.compile(rf"{THREAD}(?:{_NEXT_LINE}{ADDRESS}(?:{_NEXT_LINE}{NEAREST})?)?")
+_CHANGING = re.compile(rf"{THREAD}(?:{_NEXT_LINE}{ADDRESS}(?:{_NEXT_LINE}{NEAREST})?)?", re.ASCII)
 
 
 class Shapes:

@@ -9,6 +9,10 @@ from sanitize_runner.sources.scope import LOOP, Scope
 
 _VARYING = re.compile(rf"(?:threadIdx|blockIdx)\.[xyz]|\b{LOOP}\w+")
 _SUBSCRIPT = re.compile(r"(?:([A-Za-z_][\w.]*(?:->\w+)*)\)*|\])\s*\[")
+_DERIVED = re.compile(
+    r"(?P<address>&)?(?P<base>[A-Za-z_][\w.]*)\s*(?(address)\[(?P<indexed>.*)\]|(?P<added>[-+][^>].*)?)"
+)
+_MAX_HOPS = 6
 _CONTROL = re.compile(r"\b(if|for|while)\s*\(")
 _LEAVES = re.compile(r"\s*\{?\s*(?:return|continue|break)\b")
 _COMPARISON = r"->|<<|>>|<=|>=|==|!=|<|>"
@@ -55,8 +59,24 @@ def subscripts(scope: Scope) -> list[Subscript]:
         index = statement[found.end() : end].strip()
         is_assigned = re.match(r"(?:\[[^=]*\]|\.\w+)*\s*[-+*/|&^]?=(?!=)", statement[end + 1 :])
         if array and index:
-            found_all.append(Subscript(array, index, scope.expand(index), bool(is_assigned)))
+            expanded = "+".join([*_offsets_in(array, scope), f"({scope.expand(index)})"])
+            found_all.append(Subscript(array, index, expanded, bool(is_assigned)))
     return found_all
+
+
+def _offsets_in(pointer: str, scope: Scope) -> list[str]:
+    """After `row = table + y * width`, an index into `row` counts from `y * width`."""
+    offsets = []
+    for _ in range(_MAX_HOPS):
+        bound = scope.binding(pointer) if pointer.isidentifier() else None
+        if not bound or not (found := _DERIVED.fullmatch(syntax.unwrapped(bound.expression))):
+            break
+        if found["base"] == pointer and bound.scope is scope:
+            break
+        pointer, scope = found["base"], bound.scope
+        if offset := found["added"] or found["indexed"]:
+            offsets.append(f"({scope.expand('0' + offset if found['added'] else offset)})")
+    return offsets
 
 
 def guards(scope: Scope) -> list[Guard]:

@@ -85,12 +85,16 @@ class Scope:
         def replace(found: re.Match[str]) -> str:
             name, axis = found.groups()
             bound = self.binding(name) if name and depth < _MAX_DEPTH else None
-            if not bound or (bound.scope is self and re.search(rf"\b{name}\b", bound.expression)):
+            if not bound or (
+                bound.scope is self and re.search(rf"(?<![\w.]){name}\b", bound.expression)
+            ):
                 return found[0]
             text = bound.scope.expand(bound.expression, depth + 1)
             if axis:
                 return f"({dimensions(text)['xyz'.index(axis)]})" if "dim3" in text else found[0]
-            if re.search(rf"\b{name}\s*(?:[-+*/]=|<<=|>>=|\+\+|--)|(?:\+\+|--){name}\b", self.body):
+            if re.search(
+                rf"(?<![\w.]){name}\s*(?:[-+*/]=|<<=|>>=|\+\+|--)|(?:\+\+|--){name}\b", self.body
+            ):
                 text += f"+{LOOP}{name}"
             return f"({text})" if len(text) < _MAX_EXPANSION else found[0]
 

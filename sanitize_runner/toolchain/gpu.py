@@ -1,6 +1,7 @@
 """The driver and the GPUs of this machine."""
 
 import ctypes
+from functools import cache
 from typing import NamedTuple
 
 
@@ -19,10 +20,17 @@ class Driver(NamedTuple):
     gpus: tuple[Gpu, ...] = ()
 
 
-def find_driver() -> Driver | None:
+def has_driver_library() -> bool:
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
+        return False
+    return True
+
+
+@cache
+def find_driver() -> Driver | None:
+    if not has_driver_library():
         return None
     import pynvml as nvml
 

@@ -28,6 +28,7 @@ _MAX_SAMPLES = 2
 _MAX_LIBRARY_FRAMES = 24
 _MAX_OWN_FRAMES = 24
 _MAX_RACE_SIDES = 6
+_MAX_BLOCKS = 8
 _HARMLESS_KINDS = {"leak", "unused-memory"}
 #: With these, the nearest allocation is not the buffer that the code meant.
 _POINTER_CAUSES = {"null-pointer", "host-pointer", "use-after-free"}
@@ -41,6 +42,7 @@ def finding_of(case: Case, finding_id: str) -> Finding:
     is_launch = message.device_stack or "launch" in message.host_moment
     launch = next(iter(case.callers), None) if is_launch else None
     origins = {origin for site in fault.sites for origin in site.origins}
+    hits = _hits(fault)
     return Finding(
         id=finding_id,
         kind=message.kind,
@@ -60,8 +62,8 @@ def finding_of(case: Case, finding_id: str) -> Finding:
         error=error.name if error else message.error,
         code=message.code,
         accesses=_accesses(case, has_buffer),
-        hits=_hits(fault),
-        hits_are_sample=fault.count > len(fault.evidence.hits),
+        hits=hits,
+        hits_are_sample=bool(hits) and fault.count > sum(len(each.threads) for each in hits),
         race=_race_sides(fault, blame),
         device_stack=_stack(message.device_stack, blame.own(message.device_stack), blame),
         host_stack=_stack(message.host_stack, case.callers, blame),
@@ -166,7 +168,10 @@ def _hits(fault: Fault) -> list[BlockHits]:
     for block, thread, *_ in fault.evidence.hits:
         if block and thread:
             threads[block].add(thread)
-    return [BlockHits(block=block, threads=sorted(threads[block])) for block in sorted(threads)]
+    return [
+        BlockHits(block=block, threads=sorted(threads[block]))
+        for block in sorted(threads)[:_MAX_BLOCKS]
+    ]
 
 
 def _race_sides(fault: Fault, blame: Blame) -> list[RaceSide]:

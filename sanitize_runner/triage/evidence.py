@@ -31,10 +31,13 @@ class Evidence:
     hits: list[Hit] = field(default_factory=list)
     reaches: dict[Allocation | None, Reach] = field(default_factory=dict)
     #: How often each distance in bytes lay between the addresses of neighbouring threads.
-    steps: Counter[int] = field(default_factory=Counter)
+    steps: dict[int, int] = field(default_factory=dict)
     #: Up to two values of each block coordinate: enough to tell one from many.
     block_coordinates: tuple[set[int], ...] = field(default_factory=lambda: (set(), set(), set()))
-    _previous: Record | None = None
+    # Of the record before.
+    _block: Index3 | None = None
+    _column: int = -1
+    _address: int = 0
 
     def add(self, record: Record) -> None:
         self.count += 1
@@ -51,17 +54,18 @@ class Evidence:
             reach.highest = address
         elif address < reach.lowest:
             reach.lowest, reach.block, reach.thread = address, block, thread
-        previous, self._previous = self._previous, record
-        if previous is None or block != previous.block:
+        column = thread[0] if thread else -1
+        apart, steps = column - self._column, self.steps
+        if block != self._block:
             self._add_block(block)
-        elif thread and previous.thread and previous.address is not None:
-            apart = thread[0] - previous.thread[0]
-            if apart == 1 or apart == -1:
-                step = (address - previous.address) * apart
-                if step in self.steps or len(self.steps) < _MAX_STEPS:
-                    self.steps[step] += 1
+        elif apart == 1 or apart == -1:
+            step = (address - self._address) * apart
+            if step in steps or len(steps) < _MAX_STEPS:
+                steps[step] = steps.get(step, 0) + 1
+        self._column, self._address = column, address
 
     def _add_block(self, block: Index3 | None) -> None:
+        self._block = block
         for seen, value in zip(self.block_coordinates, block or (), strict=False):
             if len(seen) < 2:
                 seen.add(value)
@@ -69,7 +73,7 @@ class Evidence:
     def merge(self, other: "Evidence") -> None:
         self.count += other.count
         self.hits = (self.hits + other.hits)[:MAX_HITS]
-        self.steps += other.steps
+        self.steps = dict(Counter(self.steps) + Counter(other.steps))
         for seen, more in zip(self.block_coordinates, other.block_coordinates, strict=True):
             seen |= more
         for allocation, theirs in other.reaches.items():
@@ -81,7 +85,5 @@ class Evidence:
     @property
     def step(self) -> int | None:
         """The distance from thread to thread, where most neighbours agree on one."""
-        for step, votes in self.steps.most_common(1):
-            if votes * 3 >= self.steps.total() * 2:
-                return step
-        return None
+        total = sum(self.steps.values())
+        return next((step for step, votes in self.steps.items() if votes * 3 >= total * 2), None)

@@ -14,7 +14,7 @@ from sanitize_runner.model.vocabulary import GapReason
 from sanitize_runner.runner.build import Compiler
 from sanitize_runner.runner.replay import Replay
 from sanitize_runner.runner.stop import Stop
-from sanitize_runner.toolchain.gpu import find_driver
+from sanitize_runner.toolchain.gpu import find_driver, has_driver_library
 from sanitize_runner.toolchain.nvcc import find_nvcc
 from sanitize_runner.toolchain.sanitizer import find_sanitizer
 from sanitize_runner.workflow import environment
@@ -38,7 +38,11 @@ def check(
     with _folder() as scratch:
         logs = _log_folder(settings.log_dir)
         try:
-            _Check(report, target, settings, progress, stop).carry_out(scratch, logs)
+            work = _Check(report, target, settings, progress, stop)
+            work.carry_out(scratch, logs)
+            report.environment = environment.describe(
+                find_driver(), work.nvcc, work.sanitizer, work.variables
+            )
             _label(report, target, settings)
             conclude(report, settings, baseline)
         finally:
@@ -57,16 +61,12 @@ class _Check:
         self.sanitizer = find_sanitizer(settings.sanitizer)
         self.flags = users_flags(self.sanitizer, settings) if self.sanitizer else []
         self.nvcc = find_nvcc(settings.nvcc) if target.sources else None
-        self.driver = find_driver()
         self.variables: dict[str, str] = {}
         if not target.is_plain_cuda:
             self.variables = environment.pool_switches(keep_allocator=settings.keep_allocator)
 
     def carry_out(self, scratch: Path, logs: Path) -> None:
         report, settings = self.report, self.settings
-        report.environment = environment.describe(
-            self.driver, self.nvcc, self.sanitizer, self.variables
-        )
         report.gaps = [gap(missing) for missing in self._what_is_missing()]
         compiler = self._compiler(scratch)
         if compiler:
@@ -96,7 +96,7 @@ class _Check:
         subject.builds.update(("optimised", build) for build in report.builds)
         if self.variables:
             self.progress.say("turning memory pools off (--keep-allocator leaves them on)")
-        investigate(report, subject, tools, settings, self.driver)
+        investigate(report, subject, tools, settings)
         report.runs, report.builds = subject.runs, list(subject.builds.values())
         report.reported_errors = errors_reported_by(report.runs)
         self._explain_the_circumstances()
@@ -105,7 +105,7 @@ class _Check:
         if self.target.sources and not self.nvcc:
             yield "no-compiler"
         # A sanitizer that the user names may be a wrapper that runs on another machine.
-        if not self.driver and not self.settings.sanitizer:
+        if not has_driver_library() and not self.settings.sanitizer:
             yield "no-gpu"
         if not self.sanitizer:
             yield "no-sanitizer"
@@ -115,14 +115,14 @@ class _Check:
             return None
         settings = self.settings
         flags = [*([f"-arch={settings.arch}"] if settings.arch else []), *settings.nvcc_flag]
-        return Compiler(self.nvcc, self.target.sources, flags, self.driver, scratch)
+        return Compiler(self.nvcc, self.target.sources, flags, find_driver(), scratch)
 
     def _explain_the_circumstances(self) -> None:
         report = self.report
         reasons = {each.reason for each in report.gaps}
         # With no driver the target dies before `main`, and the sanitizer blames the target.
         has_died = report.not_applicable and "failing-exit" in reasons
-        if not self.driver and (has_died or reasons & {"no-cuda-call", "blind-sanitizer"}):
+        if not find_driver() and (has_died or reasons & {"no-cuda-call", "blind-sanitizer"}):
             report.gaps.insert(0, gap("no-gpu"))
         if self.settings.compare_builds and not all(build.succeeded for build in report.builds):
             report.gaps.append(gap("build-failed", message="A build to compare with failed."))

@@ -18,7 +18,7 @@ def annotate(report: Report, runs: list[Run], chosen: list[Tool]) -> None:
         return
     ran = {run.tool for run in runs}
     if held_back := [tool for tool in chosen if tool not in ran]:
-        report.notes.append(f"Not run until the above is fixed: {listed(held_back)}.")
+        report.notes.append(f"Left until the above is fixed: {listed(held_back)}.")
     if unasked := [_LOOKS_FOR[tool] for tool in TOOLS if tool not in chosen]:
         report.notes.append(f"Not checked: {listed(unasked)}. `--tool all` checks those too.")
     if any(run.filtered for run in runs):

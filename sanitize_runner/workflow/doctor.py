@@ -39,7 +39,7 @@ def examine(settings: Settings, stop: Stop) -> Iterator[Checkup]:
         yield Checkup("self-test", "failed", "not run", "Mend the above first.")
         return
     for tool in TOOLS:
-        if failure := prove(sanitizer, driver, tool, stop):
+        if failure := prove(sanitizer, tool, stop):
             text = " ".join(filter(None, [failure.message, failure.detail]))
             yield Checkup(
                 tool, "failed", text, f"{_WSL_DEBUGGING * is_wsl} {failure.remedy}".strip()

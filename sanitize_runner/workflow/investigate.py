@@ -8,7 +8,6 @@ from sanitize_runner.model.report import Report
 from sanitize_runner.model.settings import Settings
 from sanitize_runner.model.vocabulary import FATAL_KINDS, TOOLS, Tool
 from sanitize_runner.runner.build import Variant
-from sanitize_runner.toolchain.gpu import Driver
 from sanitize_runner.triage.findings import triage
 from sanitize_runner.triage.merge import merged, merged_set_aside
 from sanitize_runner.workflow import coverage, proof
@@ -29,32 +28,23 @@ def chosen_tools(settings: Settings, flags: list[tuple[str, str]], *, is_repro: 
     return [tool for tool in TOOLS if tool in named] or ["memcheck"]
 
 
-def investigate(
-    report: Report, subject: Subject, tools: list[Tool], settings: Settings, driver: Driver | None
-) -> None:
+def investigate(report: Report, subject: Subject, tools: list[Tool], settings: Settings) -> None:
     tree = subject.runner.tree
-    firsts = subject.run(plans := _first_passes(subject, tools[0], settings))
-    shown = {first.run.id: triage(first.sites, tree).findings for first in firsts}
-    later_plans = [
-        _with_tool(first.plan, tool)
-        for first in firsts
-        for tool in tools[1:]
-        if _is_worth_running(tool, first, shown[first.run.id])
-    ]
-    outcomes = firsts + subject.run(later_plans)
+    plans = _first_passes(subject, tools[0], settings)
+    outcomes = _make_passes(subject, plans, tools[1:])
     report.gaps += (each for outcome in outcomes for each in outcome.gaps)
-    was_cut_short = len(outcomes) < len(plans) + len(later_plans)
-    if was_cut_short and (reason := subject.runner.stop.reason):
-        report.gaps += [] if any(each.reason == reason for each in report.gaps) else [gap(reason)]
+    stopped = subject.runner.stop.reason
+    if stopped and not report.gaps and len(outcomes) < len(plans) * len(tools):
+        report.gaps.append(gap(stopped))
     if not report.gaps:
-        _prove(report, subject, outcomes, driver)
+        _prove(report, subject, outcomes)
 
     wants_more = subject.compiler is not None or settings.thorough
     is_one_memcheck = len(plans) == 1 and tools[0] == "memcheck"
     findings: list[Finding] = []
     for outcome in outcomes:
         own, noise = triage(outcome.sites, tree)
-        if wants_more and is_one_memcheck and outcome is firsts[0]:
+        if wants_more and is_one_memcheck and outcome.plan is plans[0]:
             own = FollowUp(subject, outcome).findings()
         if outcome.plan.tool != tools[0]:
             own = [finding for finding in own if not _is_already_known(finding, findings)]
@@ -66,6 +56,23 @@ def investigate(
     report.findings = merged(findings)
     report.not_applicable = bool(outcomes) and all(outcome.used_no_cuda for outcome in outcomes)
     coverage.annotate(report, [outcome.run for outcome in outcomes], tools)
+
+
+def _make_passes(subject: Subject, plans: list[Pass], other_tools: list[Tool]) -> list[Outcome]:
+    """The first tool decides whether the others can tell us anything."""
+    later = {plan: [_with_tool(plan, tool) for tool in other_tools] for plan in plans}
+    # With jobs to spare we do not wait for its answer, and drop what it makes worthless.
+    at_once = [each for group in later.values() for each in group] if subject.jobs > 1 else []
+    done = {outcome.plan: outcome for outcome in subject.run([*plans, *at_once])}
+    firsts = [done.pop(plan) for plan in plans if plan in done]
+    worthwhile = []
+    for first in firsts if other_tools else ():
+        shown = triage(first.sites, subject.runner.tree).findings
+        worthwhile += [p for p in later[first.plan] if _is_worth_running(p.tool, first, shown)]
+    for plan in done.keys() - set(worthwhile):
+        done[plan].run.complete = False
+    others = [done[p] for p in worthwhile if p in done] if at_once else subject.run(worthwhile)
+    return firsts + others
 
 
 def _first_passes(subject: Subject, tool: Tool, settings: Settings) -> list[Pass]:
@@ -100,8 +107,8 @@ def _with_tool(first: Pass, tool: Tool) -> Pass:
 
 def _is_worth_running(tool: Tool, first: Outcome, shown: list[Finding]) -> bool:
     """A tool is left out only where the gate fails or is incomplete without it."""
-    if first.gaps or first.used_no_cuda:
-        return {each.reason for each in first.gaps} == {"failing-exit"} and not shown
+    if first.used_no_cuda or {each.reason for each in first.gaps} - {"failing-exit"}:
+        return False
     if first.plan.keep_going:
         return True
     if any(finding.kind in FATAL_KINDS for finding in shown):
@@ -126,19 +133,19 @@ def _is_already_known(finding: Finding, known: list[Finding]) -> bool:
     return False
 
 
-def _prove(
-    report: Report, subject: Subject, outcomes: list[Outcome], driver: Driver | None
-) -> None:
+def _prove(report: Report, subject: Subject, outcomes: list[Outcome]) -> None:
     runner = subject.runner
     seen = {outcome.plan.tool for outcome in outcomes if proof.has_seen_device_code(outcome)}
     used = dict.fromkeys(outcome.plan.tool for outcome in outcomes if not outcome.used_no_cuda)
-    tools = [t for t in used if t not in seen and not proof.is_proven(runner.sanitizer, driver, t)]
+    tools = [t for t in used if t not in seen and not proof.is_proven(runner.sanitizer, t)]
     if tools:
         runner.progress.say(f"self-test: can {', '.join(tools)} see a planted fault here?")
     failures = subject.side_by_side(
-        lambda tool: proof.prove(runner.sanitizer, driver, tool, runner.stop), tools
+        lambda tool: proof.prove(runner.sanitizer, tool, runner.stop), tools
     )
     for tool, failure in zip(tools, failures, strict=True):
-        report.gaps += [failure] if failure else []
-        for outcome in outcomes:
-            outcome.run.complete &= not (failure and outcome.plan.tool == tool)
+        unproven = [outcome.run for outcome in outcomes if outcome.plan.tool == tool]
+        if failure:
+            report.gaps.append(failure.model_copy(update={"run": unproven[0].id}))
+            for run in unproven:
+                run.complete = False

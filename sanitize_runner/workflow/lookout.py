@@ -6,6 +6,7 @@ from sanitize_runner.model.vocabulary import GapReason
 from sanitize_runner.model.wording import counted
 from sanitize_runner.runner.stop import Stop
 from sanitize_runner.sources.tree import SourceTree
+from sanitize_runner.toolchain.gpu import find_driver
 from sanitize_runner.triage.findings import triage
 from sanitize_runner.triage.sites import Site
 from sanitize_runner.workflow.flags import Pass
@@ -24,12 +25,17 @@ class Lookout:
         self._stop, self._progress, self._tree = stop, progress, tree
         self._started = time.monotonic()
         self._fault_seen_at: float | None = None
+        self._has_prepared = False
         self._said: set[str] = set()
         self.reason: GapReason | None = None
         self.flooded: Site | None = None
 
     def __call__(self) -> GapReason | None:
         plan, watch = self._plan, self._watch
+        if not self._has_prepared:
+            self._has_prepared = True
+            self._progress.prepare()
+            find_driver()  # NVML is slow to load, and its answer is kept
         has_grown = watch.poll()
         elapsed = time.monotonic() - self._started
         errors = counted(self._intake.errors, "error")

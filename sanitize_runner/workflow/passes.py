@@ -148,7 +148,7 @@ class PassRunner:
         if "no-cuda-call" in gaps and self.allows_no_cuda:
             outcome.used_no_cuda = bool(gaps.pop("no-cuda-call"))
         gaps.pop("failing-exit", None)
-        is_explained = gaps.keys() & {"no-cuda-call", "crashed"}
+        is_explained = gaps.keys() & {"no-cuda-call", "crashed", "context-ended"}
         if run.exit_code not in self.expected_exits and not is_explained:
             message = (
                 f"The program ended with exit code {run.exit_code}, so it may have stopped short."

@@ -12,5 +12,8 @@ class Progress:
     def status(self, line: str) -> None:
         """How things stand; each replaces the last, and an empty one clears it."""
 
+    def prepare(self) -> None:
+        """The target is running, so work that is needed at its end now costs no time."""
+
     def make_way_for(self, output: bytes) -> None:
         """The target's output is about to be echoed."""

@@ -10,7 +10,7 @@ from sanitize_runner.knowledge.gaps import gap
 from sanitize_runner.model.report import Gap
 from sanitize_runner.model.vocabulary import Tool, tool_that_finds
 from sanitize_runner.runner.stop import Stop
-from sanitize_runner.toolchain.gpu import Driver
+from sanitize_runner.toolchain.gpu import find_driver
 from sanitize_runner.toolchain.sanitizer import Sanitizer
 from sanitize_runner.version import __version__
 from sanitize_runner.workflow.flags import Pass
@@ -26,14 +26,14 @@ def has_seen_device_code(outcome: Outcome) -> bool:
     )
 
 
-def is_proven(sanitizer: Sanitizer, driver: Driver | None, tool: Tool) -> bool:
+def is_proven(sanitizer: Sanitizer, tool: Tool) -> bool:
     with suppress(OSError):
-        receipt = _receipt(sanitizer, driver, tool)
+        receipt = _receipt(sanitizer, tool)
         return receipt is not None and receipt.exists()
     return False
 
 
-def prove(sanitizer: Sanitizer, driver: Driver | None, tool: Tool, stop: Stop) -> Gap | None:
+def prove(sanitizer: Sanitizer, tool: Tool, stop: Stop) -> Gap | None:
     """Nothing where the tool saw the fault. Only that answer is remembered."""
     with tempfile.TemporaryDirectory(prefix="sanitize-runner-") as folder:
         plan = Pass("self-test", tool, time_limit=_SECONDS)
@@ -41,7 +41,7 @@ def prove(sanitizer: Sanitizer, driver: Driver | None, tool: Tool, stop: Stop) -
         outcome = runner.run(plan, [*script("planted_fault.py"), tool])
     if has_seen_device_code(outcome):
         with suppress(OSError):  # a cache that cannot be written only costs time
-            if receipt := _receipt(sanitizer, driver, tool):
+            if receipt := _receipt(sanitizer, tool):
                 receipt.parent.mkdir(parents=True, exist_ok=True)
                 receipt.touch()
         return None
@@ -50,14 +50,15 @@ def prove(sanitizer: Sanitizer, driver: Driver | None, tool: Tool, stop: Stop) -
     said = [each.detail or each.message for each in outcome.gaps] + [outcome.run.output_tail]
     return gap(
         "blind-sanitizer",
-        message=f"The {tool} of {sanitizer.name} {sanitizer.version} missed a fault that we "
+        message=f"{sanitizer.name} {sanitizer.version} missed a fault that we "
         "planted on this GPU, so its silence proves nothing.",
         detail="\n".join(filter(None, said)).strip()[:1000] or None,
     )
 
 
-def _receipt(sanitizer: Sanitizer, driver: Driver | None, tool: Tool) -> Path | None:
+def _receipt(sanitizer: Sanitizer, tool: Tool) -> Path | None:
     """An empty file whose name is the whole set-up. None where we cannot tell set-ups apart."""
+    driver = find_driver()
     if not driver or not driver.gpus:
         return None
     path = sanitizer.path.resolve()

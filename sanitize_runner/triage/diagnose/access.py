@@ -15,6 +15,7 @@ from sanitize_runner.triage.evidence import Evidence, Reach
 
 #: Further off than this, and than the buffer is long, the nearest allocation is a bystander.
 _NEAR = 1 << 16
+_ROUNDS_UP = re.compile(r"\+.*\)/|/.*\+\(*1|(?i:ceil|div_?up|round_?up)")
 _DEREFERENCED = re.compile(r"(?:^|[=(,+\-*/;{]\s*)\*\s*\(?\s*([A-Za-z_]\w*)|(\w+)->")
 
 
@@ -164,6 +165,11 @@ class Access:
         return math.prod(self._launched.values()) if len(self._launched) == 6 else None
 
     @property
+    def grid_is_rounded_up(self) -> bool:
+        grid = self.launch.launch_configuration()[:1] if self.launch else []
+        return bool(self.launch and grid and _ROUNDS_UP.search(self.launch.expand(grid[0])))
+
+    @property
     def block_size(self) -> int | None:
         extents = [n for name, n in self._launched.items() if name.startswith("blockDim")]
         return math.prod(extents) if len(extents) == 3 else None
@@ -237,7 +243,7 @@ class Access:
             far = f", {counted(self.gap, 'byte')} from the nearest allocation" if self.gap else ""
             return [f"{self.first_thread} {self.verb} address {self.address:#x}{far}."]
         unit, (low, high) = self.size, self.offsets
-        if unit > 1 and not (self.buffer.size % unit or low % unit):
+        if unit > 1 and not unit & (unit - 1) and not (self.buffer.size % unit or low % unit):
             noun, low, high = "element", low // unit, high // unit
             holds = f"{counted(self.elements, noun)} of {unit} bytes"
         else:

@@ -162,8 +162,25 @@ def after_failed_allocation(case: Case) -> Diagnosis | None:
     )
 
 
+def _is_a_failed_free(case: Case) -> bool:
+    return _is(case, "InvalidValue InvalidDevicePointer", r"cudaFree|cuMemFree")
+
+
+def freed_by_two_owners(case: Case) -> Diagnosis | None:
+    if not _is_a_failed_free(case) or not any("::~" in (f.function or "") for f in case.callers):
+        return None
+    return Diagnosis(
+        cause="double-free",
+        confidence="possible",
+        summary="The free fails in a destructor, as it does when a copy of the owner freed first.",
+        evidence=_said(case),
+        fix="Pass the owner by reference and delete its copy constructor. Give kernels the raw "
+        "pointer, since a launch copies its arguments.",
+    )
+
+
 def bad_free(case: Case) -> Diagnosis | None:
-    if not _is(case, "InvalidValue InvalidDevicePointer", r"cudaFree|cuMemFree"):
+    if not _is_a_failed_free(case):
         return None
     origin, api = _origin(case, 0), case.message.api
     if origin and origin.state == "freed":
@@ -216,7 +233,11 @@ def bad_copy(case: Case) -> Diagnosis | None:
 
 def _copy_flaw(case: Case, ends: list[Origin]) -> str | None:
     given, scope = _arguments(case), case.host_scope
-    if not scope or len(given) < 3 or not re.fullmatch(r"cudaMem(cpy|set)(Async)?", _api(case)):
+    if (
+        not scope
+        or len(given) < 3
+        or not re.fullmatch(r"cudaMem(cpy|set)(Async)?", case.message.api or "")
+    ):
         return None
     length = scope.value(given[2])
     for end in ends:
@@ -229,10 +250,6 @@ def _copy_flaw(case: Case, ends: list[Origin]) -> str | None:
         if origin and origin.state == "host" and side == "Device":
             return f"`{origin.name}` is host memory, but `{given[3]}` puts it on the device."
     return None
-
-
-def _api(case: Case) -> str:
-    return case.message.api or ""
 
 
 def as_the_error_says(case: Case) -> Diagnosis | None:

@@ -12,7 +12,6 @@ from sanitize_runner.triage.diagnose.case import Case
 
 _PLUS_ONE = re.compile(r"\+\(*1\)*(?![\w.*])|(?<![\w.*])1\)*\+")
 _COUNTS_DOWN = re.compile(r"-\(*(?:threadIdx|blockIdx|blockDim|0\+loop_)")
-_ROUNDS_UP = re.compile(r"\+.*\)/|/.*\+1|(?i:ceil|div_?up)")
 _WRAPPED_32_BITS = range((1 << 32) - (1 << 16), 1 << 32)
 _CLOSE_BEFORE = 128
 _START_FIX = "Skip or clamp the first items, for example with `if (i > 0)`; check any stored index."
@@ -76,7 +75,8 @@ def _lets_one_too_many_through(access: Access, guard: Guard) -> bool:
     if not access.buffer:
         return access.message.space != "global"
     if not (bound := arithmetic.value(guard.bound)):
-        return access.is_one_element_over
+        is_in_a_loop = LOOP in guard.subject and access.starts_at_the_end
+        return access.is_one_element_over or (is_in_a_loop and access.overrun < access.buffer.size)
     one_more_item = access.buffer.size // bound  # an element, a struct or a whole row
     return 0 < access.overrun <= one_more_item
 
@@ -96,6 +96,8 @@ def one_element_too_far(case: Case) -> Diagnosis | None:
         is_shifted = _PLUS_ONE.search(index) or _COUNTS_DOWN.search(index)
         if subscript.is_loaded_from_memory or (LOOP in index and not is_shifted):
             continue
+        if not is_shifted and access.unguarded_in(subscript) and access.grid_is_rounded_up:
+            continue  # the one spare thread of an unguarded kernel
         is_the_count = not varying_in(index) and access.index_of(subscript) == access.elements
         return Diagnosis(
             cause="off-by-one",
@@ -151,14 +153,13 @@ def unguarded_index(case: Case) -> Diagnosis | None:
 def _is_the_launchs_surplus(access: Access, axes: list[str], is_partly_guarded: bool) -> bool:
     """The threads that a grid has left over lie in its last blocks, and begin at the end."""
     blocks = access.evidence.block_coordinates
-    if not access.launch or not any(len(blocks["xyz".index(axis)]) == 1 for axis in axes):
+    if not any(len(blocks["xyz".index(axis)]) == 1 for axis in axes):
         return False
-    grid = access.launch.expand("".join(access.launch.launch_configuration()[:1]))
     surplus = (access.threads_launched or 0) - access.elements
     is_dense = access.evidence.step in (access.size, None) and access.is_explained
     if is_dense and 0 < surplus < (access.block_size or 0):
         return True
-    return access.starts_at_the_end and (is_partly_guarded or bool(_ROUNDS_UP.search(grid)))
+    return access.starts_at_the_end and (is_partly_guarded or access.grid_is_rounded_up)
 
 
 def offset_beyond_guard(case: Case) -> Diagnosis | None:

@@ -11,6 +11,7 @@ from sanitize_runner.sources.scope import Binding
 from sanitize_runner.triage.diagnose.access import Access
 from sanitize_runner.triage.diagnose.case import Case
 
+_POINTER_CAST = re.compile(r"reinterpret_cast|\([\w\s]+\*\s*\)")
 _VECTOR_TYPE = re.compile(r"\b(?:u?(?:char|short|int|long)|float|double|half)[234]\b")
 
 
@@ -196,10 +197,11 @@ def launch_outgrows_buffer(case: Case) -> Diagnosis | None:
     threads = access.threads_launched
     if not (launch and threads and access.overrun) or threads < 2 * access.elements:
         return None
+    if access.grid_is_rounded_up or any(s.is_loaded_from_memory for s in access.suspects):
+        return None
     grid, block, *_ = launch.launch_configuration()
     sized_by = block if launch.value(grid) == 1 else grid
-    is_exact = not re.search(r"\+|(?i:ceil)", launch.expand(grid)) and "dim3" not in sized_by
-    if not is_exact or not re.search(r"[A-Za-z]", sized_by) or re.search("(?i)thread|block", block):
+    if not re.search(r"[A-Za-z]", sized_by) or re.search("(?i)thread|block|grid|dim3", sized_by):
         return None
     return Diagnosis(
         cause="undersized-allocation",
@@ -208,3 +210,38 @@ def launch_outgrows_buffer(case: Case) -> Diagnosis | None:
         evidence=[*access.facts(), f"The launch starts {threads:,} threads."],
         fix="Allocate an element for each thread. If the allocation is right, guard the index.",
     )
+
+
+def fewer_slots_than_blocks(case: Case) -> Diagnosis | None:
+    access = case.access
+    for subscript in access.suspects if access.overrun else ():
+        if arithmetic.normal_form(subscript.expanded) == "blockIdx.x":
+            return Diagnosis(
+                cause="undersized-allocation",
+                confidence="possible" if access.is_one_element_over else "likely",
+                summary=f"`{subscript.text}` needs an element for each block, and has fewer.",
+                evidence=access.facts(),
+                fix="Size the buffer by the very number of blocks that is launched.",
+            )
+    return None
+
+
+def items_of_another_size(case: Case) -> Diagnosis | None:
+    """A cast makes the kernel step by one size through items that were packed at another."""
+    access, launch, step = case.access, case.host_scope, case.fault.evidence.step
+    if not (access.buffer and access.overrun and step and launch and access.scope):
+        return None
+    if not _POINTER_CAST.search(launch.statement + access.scope.before):
+        return None
+    for subscript in access.suspects:
+        items = access.admitted_by_guards(subscript)
+        if items and not access.buffer.size % items and access.buffer.size // items < step:
+            return Diagnosis(
+                cause="stride-mismatch",
+                confidence="possible",
+                summary=f"`{subscript.text}` takes the items to be larger than they are packed.",
+                evidence=access.facts() + _stride_facts(access, items),
+                fix=f"Read the data by its own type, or pad each item to {step} bytes. If one "
+                "access is meant to take several items, divide the count by as many.",
+            )
+    return None
