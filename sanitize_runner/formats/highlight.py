@@ -1,6 +1,6 @@
 """Source excerpts as numbered lines of coloured tokens. The templates do the escaping."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -55,11 +55,16 @@ def _tokens(source: str, is_python: bool) -> list[list[Token]]:
     lexer = PythonLexer if is_python else CudaLexer
     lines: list[list[Token]] = [[]]
     for kind, text in lexer(stripnl=False).get_tokens(source + "\n"):
-        style = next((style for family, style in _STYLES if kind in family), None)
+        style = _style(kind)
         first, *others = text.split("\n")
         _append(lines[-1], Token(style, first))
         lines += ([Token(style, piece)] if piece else [] for piece in others)
     return lines
+
+
+@cache
+def _style(kind: tuple[str, ...]) -> str | None:
+    return next((style for family, style in _STYLES if kind[: len(family)] == family), None)
 
 
 def _append(line: list[Token], token: Token) -> None:

@@ -11,7 +11,7 @@ from sanitize_runner.knowledge.topics import topics
 from sanitize_runner.model.findings import Finding, Location
 from sanitize_runner.model.report import CompilerDiagnostic, Report, Run
 
-_MAX_UNFOLDED = 5
+_MAX_UNFOLDED = 4
 
 
 class Card(NamedTuple):
@@ -65,7 +65,7 @@ def _card(finding: Finding, cut_short: set[str]) -> Card:
         search_text=_search_text(finding),
         markdown=markdown.render_finding(finding),
         story=story.steps(finding),
-        buffer=finding.accesses and buffer.draw(finding.accesses),
+        buffer=buffer.draw(finding.accesses) if finding.accesses else None,
         pointer=pointer.draw(finding),
         threads=threads.draw(finding.hits, is_sample=is_sample),
     )

@@ -13,13 +13,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from sanitize_runner.formats import phrases
-from sanitize_runner.model.names import display_name
-from sanitize_runner.model.wording import clipped, coordinates, counted
+from sanitize_runner.model.names import base_name, display_name
+from sanitize_runner.model.wording import coordinates, counted
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel has them inside the package; a checkout, and so an editable install, beside it.
 _TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
 _STYLESHEETS = ("page.css", "report/report.css", "trend.css")
+_MAX_UNBROKEN = 32
 
 
 def stylesheet() -> str:
@@ -55,7 +56,7 @@ def environment() -> Environment:
     )
     jinja.globals["phrases"] = phrases
     jinja.filters.update(
-        clipped=clipped,
+        base_name=base_name,
         coordinates=coordinates,
         counted=counted,
         display_name=display_name,
@@ -71,7 +72,13 @@ def environment() -> Environment:
 
 def prose(words: str) -> Markup:
     """Our own sentences, in which code stands between backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(words))))
+    return Markup(re.sub(r"`([^`]+)`", _code, str(escape(words))))
+
+
+def _code(found: re.Match[str]) -> str:
+    """A line must not break inside a short option, as it would after the dashes of `--tool`."""
+    attributes = ' class="unbroken"' if len(found[1]) <= _MAX_UNBROKEN else ""
+    return f"<code{attributes}>{found[1]}</code>"
 
 
 def duration(seconds: float) -> str:

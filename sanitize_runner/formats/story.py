@@ -8,11 +8,11 @@ from sanitize_runner.model.wording import coordinates
 
 _WHAT_WENT_WRONG: dict[Kind, str] = {
     "api-error": "Failed",
-    "device-assert": "Assertion failed",
+    "device-assert": "Failed",
     "leak": "Never freed",
     "race": "Raced",
     "target-failure": "Crashed",
-    "uninitialized-read": "Read while unset",
+    "uninitialized-read": "Read unset",
     "unused-memory": "Left unused",
     "use-after-free": "Used",
 }

@@ -11,7 +11,7 @@ from sanitize_runner.model.wording import counted
 # In pixels.
 _MIN_CELL = 5
 _MIN_MARK = 2
-_LETTER = 6.6
+_LETTER = 6.2
 
 
 class Span(NamedTuple):
@@ -35,6 +35,8 @@ class Picture(NamedTuple):
     reach: Span
     reach_label: Label
     marks: list[Span]
+    #: Whether the reach holds accesses that have no mark.
+    is_sample: bool
     cell_edges: list[float]
     cuts: list[float]
     caption: str
@@ -48,12 +50,13 @@ def draw(accesses: Accesses) -> Picture | None:
     axis = Axis(range(size), range(lowest, highest + element), element)
     buffer, reach = _span(axis, 0, size), _span(axis, lowest, highest + element)
     offsets = sorted({lowest, highest, *accesses.offsets})
+    is_sample = len(offsets) > max(1, len(accesses.offsets))
     edges = list(_cell_edges(axis, size, element))
     sentences = [
         _position(size, lowest, highest, element),
         _stride(accesses.thread_step, element),
         f"A cell is {counted(element, 'byte')}." if edges else None,
-        "More lie in the pale stretch." if len(offsets) > len(accesses.offsets) else None,
+        "The pale stretch holds more accesses." if is_sample else None,
         None if axis.is_to_scale else "Not to scale.",
     ]
     return Picture(
@@ -62,6 +65,7 @@ def draw(accesses: Accesses) -> Picture | None:
         reach=reach,
         reach_label=_label(reach, _reach_in_words(accesses.access or "access", lowest, highest)),
         marks=_marks(axis, offsets, element),
+        is_sample=is_sample,
         cell_edges=edges,
         cuts=[axis.x((each.start + each.end) // 2) for each in axis.stretches if each.is_cut],
         caption=" ".join(filter(None, sentences)),
@@ -80,16 +84,23 @@ def _label(span: Span, text: str) -> Label:
 
 def _marks(axis: Axis, offsets: list[int], element: int) -> list[Span]:
     """Too small for a cell each, neighbours join into a bar; a stride stays a comb."""
-    spans = [_span(axis, offset, offset + element) for offset in offsets]
-    if all(span.width >= _MIN_CELL for span in spans):
-        return [Span(span.x + 0.5, round(span.width - 1, 1)) for span in spans]
-    bars: list[tuple[int, int]] = []
+    if _span(axis, offsets[0], offsets[0] + element).width >= _MIN_CELL:
+        cells = (_span(axis, offset, offset + element) for offset in offsets)
+        return [Span(cell.x, round(max(_MIN_MARK, cell.width - 1), 1)) for cell in cells]
+    marks: list[Span] = []
+    for start, end in _joined(offsets, element):
+        if not marks or axis.x(start) - marks[-1].end >= _MIN_MARK:
+            marks.append(_span(axis, start, end))
+    return marks
+
+
+def _joined(offsets: list[int], element: int) -> list[tuple[int, int]]:
+    """The start and the end of each series of accesses that touch."""
+    series: list[tuple[int, int]] = []
     for offset in offsets:
-        if bars and offset <= bars[-1][1]:
-            bars[-1] = bars[-1][0], offset + element
-        elif not bars or axis.x(offset) - _span(axis, *bars[-1]).end >= _MIN_MARK:
-            bars.append((offset, offset + element))
-    return [_span(axis, *bar) for bar in bars]
+        start = series.pop()[0] if series and offset <= series[-1][1] else offset
+        series.append((start, offset + element))
+    return series
 
 
 def _cell_edges(axis: Axis, size: int, element: int) -> Iterator[float]:

@@ -9,7 +9,7 @@ from sanitize_runner.model.vocabulary import Cause
 _REGIONS: dict[Cause, tuple[str, int, str]] = {
     "null-pointer": ("null", 0, "The address counts from zero, not from any buffer."),
     "host-pointer": ("host memory", 60, "The address is in none of the GPU's buffers."),
-    "use-after-free": ("freed buffer", 60, "The buffer that was at this address is gone."),
+    "use-after-free": ("freed buffer", 60, "The address is in no live buffer."),
 }
 
 
@@ -21,7 +21,10 @@ class Picture(NamedTuple):
 
 
 def draw(finding: Finding) -> Picture | None:
-    accesses, region = finding.accesses, _REGIONS.get(finding.diagnosis.cause)
-    if not accesses or not region:
+    accesses, diagnosis = finding.accesses, finding.diagnosis
+    if not accesses or diagnosis.cause not in _REGIONS:
         return None
-    return Picture(f"{accesses.access or 'access'} at {accesses.first_address}", *region)
+    region, mark, caption = _REGIONS[diagnosis.cause]
+    label = f"{accesses.access or 'access'} at {accesses.first_address}"
+    # A picture must not look surer than the diagnosis that it draws.
+    return Picture(label, region + "?" * (diagnosis.confidence == "possible"), mark, caption)

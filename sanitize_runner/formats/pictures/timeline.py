@@ -1,26 +1,26 @@
 """A history as columns. Runs share a column where there are many, so the page stays small."""
 
+from collections import Counter
 from itertools import groupby
 from math import ceil
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from sanitize_runner.formats.sightings import Sighting
 from sanitize_runner.model.history import HistoryEntry
 
 _MAX_COLUMNS = 90
+Presence = Literal["seen", "sometimes", "absent", "unknown"]
 
 
 class Column(NamedTuple):
-    #: The run with the most findings.
+    #: The run with the most findings; of equal ones, a complete one.
     worst: HistoryEntry
     complete_runs: int
-    runs: int
 
 
 class Spell(NamedTuple):
     """Neighbouring columns that say the same of a finding."""
 
-    sighting: Sighting
+    presence: Presence
     first: int
     length: int
 
@@ -30,7 +30,10 @@ class Timeline:
         self.runs_per_column = step = max(1, ceil(len(entries) / _MAX_COLUMNS))
         groups = (entries[start : start + step] for start in range(0, len(entries), step))
         self.columns = [
-            Column(max(group, key=_findings), sum(run.complete for run in group), len(group))
+            Column(
+                worst=max(group, key=lambda run: (_findings(run), run.complete)),
+                complete_runs=sum(run.complete for run in group),
+            )
             for group in groups
         ]
         #: Even, so that the line halfway up stands for a whole number.
@@ -38,16 +41,19 @@ class Timeline:
 
     def spells(self, seen_in: list[int]) -> list[Spell]:
         """For a finding that the runs at these positions showed."""
-        seen = {position // self.runs_per_column for position in seen_in}
-        sightings: list[Sighting] = [
-            "seen" if index in seen else "absent" if column.complete_runs else "unknown"
-            for index, column in enumerate(self.columns)
-        ]
+        seen = Counter(position // self.runs_per_column for position in seen_in)
+        presences = (_presence(seen[index], column) for index, column in enumerate(self.columns))
         spells, first = [], 0
-        for sighting, alike in groupby(sightings):
-            spells.append(Spell(sighting, first, len(list(alike))))
+        for presence, alike in groupby(presences):
+            spells.append(Spell(presence, first, len(list(alike))))
             first += spells[-1].length
         return spells
+
+
+def _presence(times_seen: int, column: Column) -> Presence:
+    if times_seen:
+        return "sometimes" if times_seen < column.complete_runs else "seen"
+    return "absent" if column.complete_runs else "unknown"
 
 
 def _findings(entry: HistoryEntry) -> int:
