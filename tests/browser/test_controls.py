@@ -1,0 +1,85 @@
+import pytest
+from playwright.sync_api import expect
+
+from sanitize_runner.formats import html, markdown
+from tests.browser.reports import busy
+
+CLIPBOARD = ["clipboard-read", "clipboard-write"]
+LEAK = "Leaked allocation in step()"
+
+
+def shown(page):
+    return page.locator("#findings .finding:visible h3")
+
+
+def leak_of(report):
+    return next(finding for finding in report.findings if finding.title == LEAK)
+
+
+@pytest.mark.parametrize(
+    ("name", "choice"),
+    [("Kind", "Memory leak"), ("Severity", "warning"), ("Status", "known"), ("File", None)],
+)
+def test_each_filter_narrows_the_findings(visit, name, choice):
+    report = busy()
+    page = visit(html.render(report))
+    page.get_by_label(name, exact=True).select_option(choice or leak_of(report).location.file)
+    expect(shown(page)).to_have_text([LEAK])
+    expect(page.get_by_role("status")).to_have_text("Showing 1 of 5 findings.")
+
+
+def test_search_wants_every_word_and_works_with_the_filters(visit):
+    page = visit(html.render(busy()))
+    search = page.get_by_role("searchbox")
+    search.fill("WRITE missing_guard.cu:5")
+    search.press("Enter")
+    expect(shown(page)).to_have_text(["Out-of-bounds write in fill()"])
+    page.get_by_label("Severity").select_option("warning")
+    expect(page.get_by_role("status")).to_have_text("Showing 0 of 5 findings.")
+    search.fill("")
+    expect(shown(page)).to_have_text([LEAK])
+
+
+def test_a_link_unfolds_its_finding(visit):
+    report = busy()
+    anchor = f"#finding-{leak_of(report).id}"
+    expect(visit(html.render(report)).locator(f"{anchor} .source")).to_be_hidden()
+    page = visit(html.render(report), fragment=anchor)
+    expect(page.locator(f"{anchor} .source")).to_be_in_viewport()
+
+
+def test_a_link_reaches_a_finding_that_the_filters_hide(visit):
+    page = visit(html.render(busy()))
+    for _ in ("changes the address", "leaves it as it is"):
+        page.get_by_role("searchbox").fill("leak")
+        page.locator("header .first a").click()
+        expect(page.locator(".finding:target")).to_be_in_viewport()
+        expect(page.get_by_role("searchbox")).to_have_value("")
+
+
+def test_copying_a_finding(visit):
+    report = busy()
+    page = visit(html.render(report), permissions=CLIPBOARD)
+    button = page.locator(".finding button").first
+    button.click()
+    expect(button).to_have_text("Copied")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == markdown.render_finding(report.findings[0])
+
+
+@pytest.mark.parametrize("has_clipboard_api", [True, False])
+def test_copying_the_command(visit, has_clipboard_api):
+    page = visit(html.render(busy()), permissions=CLIPBOARD)
+    page.evaluate("() => { window.realClipboard = navigator.clipboard }")
+    if not has_clipboard_api:
+        page.evaluate("() => { Object.defineProperty(navigator, 'clipboard', {}) }")
+    page.get_by_role("button", name="Copy command").click()
+    expect(page.locator("header button")).to_have_text("Copied")
+    assert page.evaluate("realClipboard.readText()") == "sanitize-runner run 'my app.cu'"
+
+
+def test_without_scripts_findings_unfold_and_no_dead_control_shows(visit):
+    page = visit(html.render(busy()), java_script_enabled=False)
+    expect(page.locator("button:visible, input:visible, select:visible")).to_have_count(0)
+    page.get_by_role("heading", name=LEAK).click()
+    expect(page.locator(".finding", has_text=LEAK).locator("dd.fix")).to_be_visible()

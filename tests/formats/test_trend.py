@@ -1,0 +1,80 @@
+import pytest
+from lxml.html import fromstring
+
+from sanitize_runner.formats import trend
+from sanitize_runner.formats.lifetimes import lifetimes
+from sanitize_runner.formats.pictures.timeline import Timeline
+from tests.browser.reports import HOSTILE, history
+
+
+@pytest.mark.parametrize(
+    ("runs", "state", "returns"),
+    [
+        (["", "a", "a"], "open", 0),
+        (["a", ""], "gone", 0),
+        (["a?", "", "?"], "gone", 0),
+        (["a", "?"], "unconfirmed", 0),
+        (["a", "?", "a"], "open", 0),
+        (["a", "", "a?"], "open", 1),
+        (["a", "", "", "a", "", "a", ""], "gone", 2),
+        (["a", "@fix", "a"], "open", 0),
+        (["a@topic", "", ""], "open", 0),
+        (["a@topic", "a", ""], "gone", 0),
+    ],
+)
+def test_only_a_complete_run_of_the_same_branch_proves_absence(runs, state, returns):
+    (life,) = lifetimes(history(*runs))
+    assert (life.state, life.returns) == (state, returns)
+
+
+def test_the_page_sorts_findings_by_what_became_of_them():
+    page = fromstring(trend.render(history("abd", "b", "abc", "b?")))
+    ids = {
+        section.get("id"): section.xpath(".//tbody/tr/th//code[2]/text()")
+        for section in page.xpath("//section[table]")
+    }
+    assert ids == {"open": ["b"], "flaky": ["a"], "unconfirmed": ["c"], "gone": ["d"]}
+    assert page.xpath("//*[@id='flaky']//time/text()") == [
+        "2026-01-01 00:00 UTC",
+        "2026-01-03 00:00 UTC",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("latest", "headline"),
+    [
+        ("ab", "2 findings in the latest run"),
+        ("", "The latest run was clean"),
+        ("?", "The latest run was inconclusive"),
+    ],
+)
+def test_the_headline_is_about_the_latest_run(latest, headline):
+    assert fromstring(trend.render(history(latest))).xpath("//h1/text()") == [headline]
+
+
+def test_skipped_lines_are_owned_up_to():
+    assert "2 lines of the history could not be read" in trend.render(history("a"), 2)
+
+
+def test_a_strip_tells_absent_from_unchecked():
+    spells = Timeline(history("a", "a", "?", "", "a")).spells([0, 1, 4])
+    assert spells == [("seen", 0, 2), ("unknown", 2, 1), ("absent", 3, 1), ("seen", 4, 1)]
+
+
+def test_runs_that_share_a_column_do_not_hide_that_a_finding_comes_and_goes():
+    timeline = Timeline(history(*["a", ""] * 90))
+    assert timeline.spells(list(range(0, 180, 2))) == [("sometimes", 0, 90)]
+
+
+def test_thousands_of_runs_make_a_small_page_that_keeps_a_lone_spike():
+    entries = history(*["a", ""] * 1000, "abcdef", *["a"] * 2000)
+    assert max(column.worst.errors for column in Timeline(entries).columns) == 6
+    assert len(trend.render(entries)) < 100_000
+
+
+def test_hostile_text_stays_text_and_the_stylesheet_can_stand_beside():
+    entries = history("a", f"a@{HOSTILE}")
+    entries[-1].commit = entries[-1].findings[0].title = entries[-1].findings[0].file = HOSTILE
+    text = trend.render(entries, stylesheet_name="trend.css")
+    assert fromstring(text).xpath("//img | //script | //style | //@style") == []
+    assert "\x1b" not in text
