@@ -45,7 +45,13 @@ def main() -> None:
         5,
     )
     flood = ["./flood", "4000"]
-    compare("`flood 4000` (ours with `--fail-fast`)", [*OURS, "--fail-fast", *flood], 1, [PLAIN + flood], 1)
+    compare(
+        "`flood 4000` (ours with `--fail-fast`)",
+        [*OURS, "--fail-fast", *flood],
+        1,
+        [PLAIN + flood],
+        1,
+    )
 
 
 if __name__ == "__main__":

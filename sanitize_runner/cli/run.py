@@ -1,4 +1,4 @@
-from itertools import islice
+from itertools import chain, islice
 
 import click
 
@@ -7,6 +7,7 @@ from sanitize_runner.cli.options import PATH, flag
 from sanitize_runner.model.names import COMPILED_SUFFIXES
 from sanitize_runner.model.vocabulary import TOOLS
 
+_OUTPUTS = {f"--{name}" for name in (*options.FORMATS, "external-css", "log-dir")}
 _TO_NVCC = {"include": "-I", "define": "-D", "library": "-l"}
 
 
@@ -14,9 +15,8 @@ class _RunCommand(click.Command):
     """Our options end where a command begins, but may stand anywhere around source files."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["typed"] = list(args)
         known = {name: each for each in self.params for name in each.opts if name[0] == "-"}
-        ours: list[str] = []
+        ours: list[list[str]] = []
         words: list[str] = []
         rest = iter(args)
         for word in rest:
@@ -24,16 +24,18 @@ class _RunCommand(click.Command):
                 words += ["--"] * bool(words) + list(rest)
             elif word.startswith("-") and word != "-":
                 takes_value = word in known and not getattr(known[word], "is_flag", False)
-                ours += [word, *islice(rest, takes_value)]
+                ours.append([word, *islice(rest, takes_value)])
             elif words or word.endswith(COMPILED_SUFFIXES):
                 words.append(word)
             else:
                 words = [word, *rest]
+        needed = (option for option in ours if option[0].partition("=")[0] not in _OUTPUTS)
+        ctx.meta["again"] = ["sanitize-runner", "run", *chain(*needed), *words]
         is_command = bool(words) and not words[0].endswith(COMPILED_SUFFIXES)
         lookalikes = (word for word in words if word[:2] == "--" and word.split("=")[0] in known)
         ctx.meta["lookalike"] = next(lookalikes, None) if is_command and "--" not in args else None
         ctx.meta["words"] = words
-        return super().parse_args(ctx, ours)
+        return super().parse_args(ctx, [*chain(*ours)])
 
 
 @click.command(
@@ -99,5 +101,4 @@ def command(context: click.Context, /, **_: object) -> None:
         progress.say(f"{word} goes to {target.name}; if it is meant for us, put it before that")
     stop = Stop(settings.timeout)
     with stop.on_signals():
-        again = ["sanitize-runner", "run", *context.meta["typed"]]
-        invocation.finish(check(target, settings, progress, stop, again))
+        invocation.finish(check(target, settings, progress, stop, context.meta["again"]))

@@ -103,7 +103,7 @@ def led_to(finding: Finding) -> str | None:
         parts.append(f"{counted(failed, 'failed API call')} (error {codes})")
     if leaks := sum(each.count for each in others if each.kind == "leak"):
         parts.append(f"{counted(leaks, 'buffer')} left unfreed")
-    parts += (each.title.lower() for each in others[:_MAX_NAMES] if each.kind != "leak")
+    parts += (f"the {each.title.lower()}" for each in others[:_MAX_NAMES] if each.kind != "leak")
     return f"{listed(parts)}; no separate fix is needed" if parts else None
 
 
@@ -157,7 +157,7 @@ def unchecked(report: Report) -> list[Unchecked]:
         names = [run_name(runs[gap.run]) for gap in gaps if gap.run in runs]
         if len(runs) < 2 or not names:
             return ""
-        return "; ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1:,} more"
+        return "; ".join(names) if len(names) < 3 else f"{names[0]}; {len(names) - 1:,} others"
 
     return [Unchecked(gaps[0], where(gaps)) for gaps in alike.values()]
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 _BRACKET = re.compile(r"[()\[\]{}]")
+_INTEGER = r"(?:(?:const|unsigned|signed|long|short|int|char|(?:std::)?size_t|u?int\d+_t)\s*)+"
 _CAST = re.compile(
     r"\w+_cast\s*<[^<>]*>"
-    r"|\(\s*(?:(?:const|unsigned|signed|long|short|int|char|(?:std::)?size_t|u?int\d+_t)\s*)+\)"
-    r"|\([\w\s:]+\*[\s*]*\)"
+    rf"|(?<!sizeof)(?<!sizeof )\(\s*(?:{_INTEGER}|[\w\s:]+\*[\s*]*)\)"
     r"|\b(?:std::)?size_t\b(?=\s*[({])"
 )
 

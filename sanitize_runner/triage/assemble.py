@@ -13,6 +13,7 @@ from sanitize_runner.model.findings import (
     RaceSide,
     StackFrame,
 )
+from sanitize_runner.model.names import display_name
 from sanitize_runner.model.records import Frame, Stack
 from sanitize_runner.model.vocabulary import Index3, Severity
 from sanitize_runner.model.wording import listed
@@ -136,6 +137,15 @@ def _notes(case: Case) -> list[str]:
             notes.append(f"The {where.file} that was found does not fit this log.")
         else:
             notes.append("The source was not found. `--source-root DIR` sharpens the diagnosis.")
+    if message.device_stack and where in case.callers:
+        python = (f for f in case.blame.named(message.host_stack) if (f.file or "").endswith(".py"))
+        entry = next(python, where)
+        way = (
+            f", by way of {display_name(entry.function)}"
+            if entry and entry.function and entry != where
+            else ""
+        )
+        notes.append(f"The fault is in a library's kernel that this line launches{way}.")
     if message.kind == "invalid-access":
         others = {site.message.access or "" for site in case.fault.sites} - {message.access or ""}
         if others - {""}:

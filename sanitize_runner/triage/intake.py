@@ -119,7 +119,8 @@ class Intake:
         elif "crashed" in endings:
             self._crashes = [*self._crashes[-99:], (endings["crashed"], stream.origin, culprit)]
         elif "failing-exit" in endings:
-            self._note("failing-exit")
+            if not folder.context_is_dead:  # that says all there is to say
+                self._note("failing-exit")
             if culprit:
                 culprit.lead_to(endings["failing-exit"].message)
         self._dropped += folder.dropped

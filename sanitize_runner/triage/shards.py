@@ -102,7 +102,7 @@ def _blame_faults_for_killed_peers(report: Report) -> None:
             continue
         for fault in faults:
             peers = [runs[name] for name in fault.runs if name in runs]
-            title = f"Rank {run.rank} was ended"
+            title = f"End of rank {run.rank}"
             if run.rank not in fault.ranks and any(peer.test == run.test for peer in peers):
                 ended = Consequence(kind="target-failure", title=title)
                 others = [other for other in fault.consequences if other.title != title]

@@ -36,7 +36,7 @@ def what_happened(message: Message) -> str:
         case "heap-misuse":
             return message.problem.replace("Device-side ", "").capitalize() or "Device heap misuse"
         case "target-failure":
-            return "Host crash" if message.gap == "crashed" else "Failing exit code"
+            return "Host crash" if message.gap == "crashed" else "Failing exit"
     return _PLAIN.get(message.kind) or clipped(message.problem or message.headline, 80)
 
 

@@ -97,7 +97,7 @@ class _Check:
         if self.variables:
             self.progress.say("turning memory pools off (--keep-allocator leaves them on)")
         investigate(report, subject, tools, settings)
-        report.runs, report.builds = subject.runs, list(subject.builds.values())
+        report.builds = list(subject.builds.values())
         report.reported_errors = errors_reported_by(report.runs)
         self._explain_the_circumstances()
 

@@ -23,6 +23,13 @@ def annotate(report: Report, runs: list[Run], chosen: list[Tool]) -> None:
         report.notes.append(f"Not checked: {listed(unasked)}. `--tool all` checks those too.")
     if any(run.filtered for run in runs):
         report.notes.append("Only what the sanitizer's filters let through was checked.")
+    has_looked_further = any(run.purpose == "hidden-faults" for run in report.runs)
+    for each in report.gaps if has_looked_further else ():
+        if each.reason == "context-ended":
+            each.message = (
+                "A fault ended the first pass; a further one looked only for more faults."
+            )
+            each.remedy = "Fix the findings and run again."
     if not report.findings and not report.gaps:
         report.notes += _limits_of_a_clean_result(runs)
     for finding in report.findings:
@@ -59,7 +66,7 @@ def _across_builds(finding: Finding, able: list[Run]) -> str | None:
         return "It shows in every build, so optimisation plays no part."
     hidden = [build for build in builds if build not in shown]
     return (
-        f"It shows in the {listed(shown)} build but not in the {listed(hidden)} one. Suspect "
-        "undefined behaviour first (alignment, aliasing, an unset value, a missing barrier); "
+        f"Builds that show it: {', '.join(shown)}. Builds that do not: {', '.join(hidden)}. "
+        "Suspect undefined behaviour first (alignment, aliasing, an unset value, a missing barrier); "
         "a compiler bug is possible, but rare."
     )

@@ -55,6 +55,7 @@ def investigate(report: Report, subject: Subject, tools: list[Tool], settings: S
         report.set_aside = merged_set_aside([*report.set_aside, *noise])
     report.findings = merged(findings)
     report.not_applicable = bool(outcomes) and all(outcome.used_no_cuda for outcome in outcomes)
+    report.runs = subject.runs
     coverage.annotate(report, [outcome.run for outcome in outcomes], tools)
 
 

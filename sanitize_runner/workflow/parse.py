@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sanitize_runner.errors import InputError
-from sanitize_runner.logs.files import is_xml, logs_in, read_log
+from sanitize_runner.logs.files import STDIN, is_xml, logs_in, read_log
 from sanitize_runner.model.names import base_name
 from sanitize_runner.model.records import Batch, Record
 from sanitize_runner.model.report import Report, Run, errors_reported_by
@@ -40,7 +40,7 @@ def parse(
     twins = _xml_twins(logs)
     report.notes += (f"{xml} repeats {text}, so it counts once." for xml, text in twins.items())
     for log in (log for log in logs if log not in twins):
-        run = Run(purpose="log", label=str(log), log=str(log))
+        run = Run(purpose="log", label="stdin" if log == STDIN else str(log), log=str(log))
         intake = Intake(sites, run)
         for batch in read_log(log, _meter(log, progress)):
             on_batch(batch)
@@ -54,6 +54,9 @@ def parse(
     progress.status("")
     findings, report.set_aside = triage(sites, tree)
     report.findings = merged(findings)
+    capped = {run.id for run in report.runs if run.unprinted_errors}
+    for finding in report.findings:
+        finding.count_is_lower_bound = not capped.isdisjoint(finding.runs)
     report.reported_errors = errors_reported_by(report.runs)
     return conclude(report, settings, baseline)
 

@@ -10,6 +10,9 @@ from sanitize_runner.errors import InputError, reason
 from sanitize_runner.logs.decode import encoding_of
 from sanitize_runner.model.report import SCHEMA_VERSION, Report
 
+# Fields have defaults so that new ones can be added; a report that lost these would read as clean.
+_NEVER_ABSENT = ("verdict", "gate", "runs", "findings", "gaps")
+
 Stored = TypeVar("Stored", bound=BaseModel)
 
 
@@ -27,7 +30,7 @@ def read_text(path: Path) -> str:
 
 
 def load_report(path: Path) -> Report:
-    return from_json(read_text(path), Report, str(path), required=("verdict", "gate", "runs"))
+    return from_json(read_text(path), Report, str(path), required=_NEVER_ABSENT)
 
 
 def from_json(text: str, model: type[Stored], where: str, required: tuple[str, ...] = ()) -> Stored:

@@ -1,9 +1,13 @@
 """What the tests share: fixture paths, small log builders, and the installed command."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import sanitize_runner
 from sanitize_runner import Settings
@@ -16,6 +20,12 @@ SHARED = ROOT.parent / "shared"
 COMMAND = str(Path(sys.executable).with_name("sanitize-runner"))
 TRUTH = json.loads((FIXTURES / "truth.json").read_text())
 BASE = 0x7F5A4A800000
+
+
+def needs(program):
+    """Skips a test where the program is missing, except in CI, where that is a failure."""
+    may_skip = not shutil.which(program) and not os.environ.get("REQUIRE_TOOLS")
+    return pytest.mark.skipif(may_skip, reason=f"{program} is not installed")
 
 
 def cli(*words, **options):
@@ -53,7 +63,9 @@ def marked(text):
 
 def whole_log(*records, errors=None):
     total = len(records) if errors is None else errors
-    return f"========= COMPUTE-SANITIZER\n{''.join(records)}========= ERROR SUMMARY: {total} errors\n"
+    return (
+        f"========= COMPUTE-SANITIZER\n{''.join(records)}========= ERROR SUMMARY: {total} errors\n"
+    )
 
 
 def bad_access(

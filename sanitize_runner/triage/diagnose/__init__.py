@@ -15,6 +15,7 @@ Rule = Callable[[Case], Diagnosis | None]
 RULES: dict[Kind, tuple[Rule, ...]] = {
     "invalid-access": (
         pointers.misaligned,
+        stated.other_than_bounds,
         pointers.null_pointer,
         pointers.freed_before_use,
         pointers.traced_to_the_host,

@@ -64,6 +64,10 @@ def _wants(access: Access, items: int) -> bool:
     return 0 <= (access.threads_launched or -1) - items < (access.block_size or 0)
 
 
+def _needs(items: int, size: int) -> str:
+    return f"The kernel works on {items:,} elements, which need {items * size:,} bytes."
+
+
 def size_in_elements(case: Case) -> Diagnosis | None:
     access, size = case.access, _allocated_size(case)
     if not (size and access.buffer and access.overrun) or access.size == 1:
@@ -83,7 +87,7 @@ def size_in_elements(case: Case) -> Diagnosis | None:
         summary=f"The allocation asks for `{size.expression}` bytes, but that counts elements.",
         evidence=[
             *access.facts(),
-            f"{access.buffer.size:,} elements need {access.buffer.size * access.size:,} bytes.",
+            _needs(access.buffer.size, access.size),
         ],
         fix=f"Multiply the size on line {size.scope.line} by `sizeof` the element.",
     )
@@ -104,7 +108,7 @@ def size_of_the_wrong_type(case: Case) -> Diagnosis | None:
         cause="undersized-allocation",
         confidence="possible" if is_vectorized else "likely",
         summary=f"The buffer is sized with `{found[0]}`, but its elements have {needed} bytes.",
-        evidence=[*access.facts(), f"{items:,} elements need {items * needed:,} bytes."],
+        evidence=[*access.facts(), _needs(items, needed)],
         fix=f"Use the element's own type in the size on line {size.scope.line}. If the kernel "
         f"takes {needed // unit} values at a time, divide its count by that instead.",
     )

@@ -236,6 +236,12 @@ def host_crash(case: Case) -> Diagnosis:
     )
 
 
+def other_than_bounds(case: Case) -> Diagnosis | None:
+    """Such as memory that NVTX has marked read-only: the rules on bounds have nothing to add."""
+    problem = case.message.problem
+    return unknown(case) if problem and "out of bounds" not in problem else None
+
+
 def unknown(case: Case) -> Diagnosis:
     topic, message = topics("kinds")[case.message.kind], case.message
     facts = case.access.facts() if message.kind == "invalid-access" else _threads(case)

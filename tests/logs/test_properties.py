@@ -1,0 +1,39 @@
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.support import LOGS, parsed
+from tests.support.records import read_in_pieces
+
+SMALL = [log.read_bytes() for log in sorted(LOGS.rglob("*.log")) if log.stat().st_size < 6000]
+SPOILT = [log for log in SMALL if b"ERROR SUMMARY: 0" not in log or b"Error" in log]
+SPOILT = [log for log in SPOILT if b"Launch #" not in log and b"SUMMARY: 0 hazards" not in log]
+LINES = sorted({line for log in SMALL for line in log.splitlines(keepends=True)})
+PREFIXES = st.sampled_from([b"", b"", b"0: ", b"1: ", b"10:11:12 ", b"\xc3\xa9\r\n", b"\x1b[0m"])
+seeded = settings(
+    derandomize=True,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+
+
+@seeded
+@given(st.sampled_from(SPOILT), st.data())
+def test_no_cut_of_a_log_that_is_not_clean_is_clean(log, data):
+    start = data.draw(st.one_of(st.just(0), st.integers(0, len(log))))
+    end = data.draw(st.one_of(st.just(len(log)), st.integers(start, len(log))))
+    assert parsed(log[start:end]).verdict != "clean"
+
+
+@seeded
+@given(st.sampled_from(SMALL), st.integers(1, 700))
+def test_the_read_size_changes_nothing(log, size):
+    assert read_in_pieces(log, size) == read_in_pieces(log, len(log))
+
+
+@seeded
+@given(st.lists(st.tuples(PREFIXES, st.sampled_from(LINES)), max_size=30), st.integers(1, 300))
+def test_shuffled_lines_parse_alike_at_any_read_size(lines, size):
+    log = b"".join(prefix + line for prefix, line in lines)
+    assert read_in_pieces(log, size) == read_in_pieces(log, len(log) + 1)
+    assert parsed(log).gate in ("fail", "incomplete") or b"COMPUTE-SANITIZER" in log

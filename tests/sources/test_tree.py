@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support import bad_access, parsed, whole_log
+
+
+def write(path, text="one\ntwo\nthree\nfour\n"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
+def finding_for(file, **settings):
+    return parsed(whole_log(bad_access(file=file)), **settings).findings[0]
+
+
+@pytest.mark.parametrize("printed", ["k.cu", "/build/src/a/k.cu", "C:\\work\\a\\k.cu", "a/k.cu"])
+def test_a_source_is_found_by_the_end_of_its_path(printed):
+    write("a/k.cu")
+    assert finding_for(printed).location.file == "a/k.cu"
+
+
+def test_an_ambiguous_name_shows_no_source_and_says_so():
+    write("a/k.cu")
+    write("k.cu")
+    finding = finding_for("k.cu")
+    assert (finding.location.source, "2 files" in finding.notes[0]) == (None, True)
+    assert finding_for("/ci/a/k.cu").location.file == "a/k.cu"
+    assert finding_for("/ci/k.cu", path_map={"/ci": "a"}).location.file == "a/k.cu"
+
+
+def test_a_log_cannot_pull_in_a_file_from_outside_the_roots(tmp_path):
+    write(tmp_path / "secret.cu", "password\n" * 9)
+    write("id_rsa", "password\n" * 9)
+    Path("link.cu").symlink_to(tmp_path / "secret.cu")
+    Path("key.cu").symlink_to("id_rsa")
+    for printed in (
+        tmp_path / "secret.cu",
+        "../secret.cu",
+        "link.cu",
+        "id_rsa",
+        "key.cu",
+        "/m/../secret.cu",
+    ):
+        assert "password" not in finding_for(printed, path_map={"/m": "."}).model_dump_json()
+
+
+def test_paths_are_also_given_from_the_top_of_the_repository(monkeypatch):
+    write(".git/HEAD")
+    write("lib/k.cu")
+    monkeypatch.chdir("lib")
+    place = finding_for("k.cu").location
+    assert (place.file, place.repository_path) == ("k.cu", "lib/k.cu")

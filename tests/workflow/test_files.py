@@ -1,0 +1,160 @@
+"""Settings, outputs, stored reports and history."""
+
+import json
+import os
+import resource
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from sanitize_runner import InputError, load_report
+from sanitize_runner.workflow import history
+from sanitize_runner.workflow.settings import load_settings
+from tests.support import COMMAND, FIXTURES, LOGS, ROOT, cli, cli_json
+
+LEAK = LOGS / "leak/memcheck-deep.log"
+STORED = FIXTURES / "stored"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding"),
+    [
+        ("sanitize-runner.toml", 'fail-on = "error"\r\n', "utf-8-sig"),
+        ("sanitize-runner.toml", 'fail_on = "error"\r\n', "utf-16"),
+        ("pyproject.toml", '[tool.sanitize-runner]\nfail-on = "error"\n', "utf-8"),
+    ],
+)
+def test_settings_are_found_above_and_yield_to_the_command_line(name, text, encoding):
+    Path(name).write_bytes(text.encode(encoding))
+    Path("below").mkdir()
+    assert cli("parse", LEAK, cwd="below").returncode == 0
+    assert cli("parse", LEAK, "--fail-on", "warning").returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("timout = 3", "no key `timout`. Did you mean `timeout`?"),
+        (
+            '[[suppress]]\nkind = "leak"\nreasn = "x"',
+            "`reasn` in suppression 1. Did you mean `reason`?",
+        ),
+        ('[[suppress]]\nkind = "leak"', "`reason` must say why"),
+        ('[[suppress]]\nreason = "x"', "name an id"),
+        ('fail-on = "fatal"', "`fail-on` is wrong"),
+        ("jobs = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_setting_is_named(text, words):
+    Path("sanitize-runner.toml").write_text(text)
+    done = cli("parse", LEAK)
+    assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--json", "a.log"], "one of the inputs"),
+        (["--html", "link"], "one of the inputs"),
+        (["--json", "x", "--junit", "./x"], "the --json output"),
+        (["--baseline", "b.json", "--json", "b.json"], "one of the inputs"),
+        (["--json", "-", "--sarif", "-"], "Only one output"),
+        (["--records", "--json", "-"], "no other output"),
+        (["--json", "a.log/r.json"], "Cannot write"),
+        (["--json", "."], "is a folder"),
+        (["--json", "{rnak}"], "{rank}"),
+        (["--source-root", "nowhere"], "not a folder"),
+        (["missing.log"], "no such file"),
+    ],
+)
+def test_wrong_usage_is_refused_before_any_harm(options, words):
+    shutil.copy(LEAK, "a.log")
+    Path("link").symlink_to("a.log")
+    done = cli("parse", "a.log", *options)
+    assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+    assert Path("a.log").read_bytes() == LEAK.read_bytes()
+
+
+def test_a_full_disk_loses_neither_the_old_file_nor_the_other_outputs():
+    Path("r.html").write_text("old")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    done = cli("parse", LEAK, "--html", "r.html", "--junit", "r.xml", preexec_fn=limit)
+    assert (done.returncode, "Cannot write r.html" in done.stderr) == (2, True)
+    assert (Path("r.html").read_text(), sorted(os.listdir())) == ("old", ["r.html", "r.xml"])  # noqa: PTH208
+
+
+def test_placeholders(sanitizer, monkeypatch):
+    monkeypatch.setenv("OMPI_COMM_WORLD_RANK", "3")
+    for test in ("a/b", "a_b"):
+        sanitizer.run("--test-name", test, "--json", "out/{test}.{rank}.json", "true")
+    reports = [load_report(path) for path in Path("out").glob("*.3.json")]
+    assert sorted(report.runs[0].test for report in reports) == ["a/b", "a_b"]
+
+
+def test_other_scripts_under_the_c_locale():
+    folder = Path(os.fsdecode("журнал 1".encode() + b"\xff"))
+    folder.mkdir()
+    shutil.copy(LEAK, folder / "日志.log")
+    shutil.copy(FIXTURES / "programs/leak.cu", folder)
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = cli("parse", folder, "--json", folder / "é.json", "--html", "é.html", env=plain)
+    place = load_report(folder / "é.json").findings[0].location
+    assert (done.returncode, place.file) == (1, "журнал 1\ufffd/leak.cu")
+
+
+@pytest.mark.parametrize("what", ["report", "history"])
+def test_the_schema_changes_only_on_purpose(what):
+    accepted = json.loads((ROOT / "docs" / f"{what}.schema.json").read_text())
+    assert json.loads(cli("schema", what).stdout) == accepted, "if it is meant, run `make schema`"
+
+
+def is_within(old, new):
+    if isinstance(old, dict):
+        return all(key in new and is_within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
+def test_what_version_1_stored_opens_whole():
+    report = load_report(STORED / "report-1.json")
+    assert is_within(
+        json.loads((STORED / "report-1.json").read_text()), report.model_dump(mode="json")
+    )
+    assert cli_json("report", STORED / "report-1.json").findings == report.findings
+    entries, flaws = history.load(STORED / "history-1.jsonl")
+    assert (len(entries[0].findings), flaws) == (len(report.findings), [])
+    assert load_settings(STORED / "settings-1.toml", {}).suppress[0].kind == "leak"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('{"schema_version": 2}', "Upgrade"),
+        ('{"schema_version": 1, "verd', "cut short"),
+        ("[]", "not written by sanitize-runner"),
+        ('{"schema_version": 1}', "no `verdict`"),
+        (
+            '{"schema_version": 1, "verdict": "clean", "gate": "pass", "runs": [{}]}',
+            "no `findings`",
+        ),
+    ],
+)
+def test_a_broken_report_gets_a_clear_error(text, words):
+    Path("r.json").write_text(text)
+    with pytest.raises(InputError, match=words):
+        load_report("r.json")
+
+
+def test_jobs_append_at_once_after_one_died_in_mid_line():
+    Path("h.jsonl").write_text('{"schema_version": 1, "ti')
+    words = [COMMAND, "parse", LEAK, "--history", "h.jsonl"]
+    jobs = [subprocess.Popen(words, stdout=subprocess.DEVNULL) for _ in range(6)]
+    assert {job.wait() for job in jobs} == {1}
+    entries, flaws = history.load(Path("h.jsonl"))
+    assert (len(entries), len(flaws)) == (6, 1)
