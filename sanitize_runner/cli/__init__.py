@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from typing import Any
 
 import click
@@ -10,27 +11,42 @@ from sanitize_runner.cli import cmake, doctor, explain, parse, report, run, sche
 from sanitize_runner.errors import InputError, reason
 from sanitize_runner.version import __version__
 
+_REFUSED = 2
 _INTERRUPTED = 130
-
-
-class _RefusalError(click.ClickException):
-    exit_code = 2
 
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Exit code 1 means findings, so no failure of ours may end with it."""
-        from sanitize_runner.cli.console import safe
-
         try:
             return super().invoke(ctx)
-        except InputError as error:
-            raise _RefusalError(safe(str(error))) from error
-        except OSError as error:
-            where = f"{error.filename}: " if error.filename else ""
-            raise _RefusalError(safe(f"{where}{reason(error)}.")) from error
+        except (click.ClickException, click.exceptions.Exit):
+            raise
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
+        except Exception as error:
+            from sanitize_runner.cli.console import complain
+
+            complain(_in_words(error))
+            ctx.exit(_REFUSED)
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {reason(error)}." if error.filename else f"{reason(error)}."
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"This is a bug in sanitize-runner: {error!r} at {place.filename}:{place.lineno}."
+
+
+def _open_closed_streams() -> None:
+    """Otherwise the next file that we open would become standard input or output."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -45,6 +61,7 @@ def main() -> None:
       2  wrong usage, or a file that cannot be read or written
       3  no finding fails, but the check was not complete
     """
+    _open_closed_streams()
     # Imports and floods make many objects and no cycles; looking for them costs a tenth of a run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -1,5 +1,6 @@
 """What we show while we work, and how text reaches a terminal."""
 
+import io
 import os
 import shutil
 import sys
@@ -38,16 +39,21 @@ def _write(stream: TextIO | None, text: str) -> None:
         raw.write(text.encode(encoding, "replace"))
 
 
+def complain(message: str) -> None:
+    _write(sys.stderr, f"Error: {safe(message)}\n")
+
+
 def show(render: Callable[[int], "Text"], *, to_stderr: bool = False) -> None:
     """`render` is given the width to fill."""
     from rich.console import Console
 
     stream = sys.stderr if to_stderr else sys.stdout
-    console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
-    width = min(console.width, _MAX_WIDTH) if console.is_terminal else _PIPE_WIDTH
-    with console.capture() as captured:
-        console.print(render(width), soft_wrap=True)
-    _write(stream, captured.get())
+    screen, page = Console(file=stream), io.StringIO()
+    width = min(screen.width, _MAX_WIDTH) if screen.is_terminal else _PIPE_WIDTH
+    has_colour = screen.color_system and not os.environ.get("NO_COLOR")
+    painter = Console(file=page, color_system="standard" if has_colour else None)
+    painter.print(render(width), soft_wrap=True)
+    _write(stream, page.getvalue())
 
 
 class ConsoleProgress(Progress):

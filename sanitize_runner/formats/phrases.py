@@ -41,6 +41,8 @@ def headline(report: Report) -> str:
         return "Inconclusive: the check was not complete"
     if report.set_aside:
         return f"Clean, with {counted(len(report.set_aside), 'finding')} set aside"
+    if any(run.filtered for run in report.runs):
+        return "Clean, in as much as the filters let through"
     if all(run.purpose == "log" for run in report.runs):
         return "Clean: the log reports no error, and that is all we know"
     if report.builds:

@@ -15,6 +15,7 @@ from sanitize_runner.model.wording import clipped, counted
 _IN_FULL = 10
 _IN_BRIEF = 30
 _LABEL_WIDTH = 18
+_MENDED_WITH_THE_FAULT = {"context-ended", "stopped-early", "crashed", "failing-exit"}
 _COLOURS = {"error": "red", "warning": "yellow", "fail": "red", "incomplete": "yellow"}
 
 
@@ -120,7 +121,7 @@ def _footer(report: Report, width: int) -> Iterator[Text]:
         yield from row("Not checked", message, width, "yellow")
         if gap.detail:
             yield from row("  It says", clipped(gap.detail, 600), width)
-        if report.gate != "fail" or gap.reason not in ("context-ended", "stopped-early", "crashed"):
+        if report.gate != "fail" or gap.reason not in _MENDED_WITH_THE_FAULT:
             yield from row("  What to do", gap.remedy, width)
     for each in report.gone[:_IN_BRIEF]:
         state = "" if each.fixed else " (its check did not run to the end again)"

@@ -75,6 +75,10 @@ GAPS: dict[GapReason, tuple[str, str]] = {
         "The log holds a message that we cannot classify.",
         "Read it: it may be a fault. If your program printed it, give the sanitizer `--log-file`.",
     ),
+    "unreported-fault": (
+        "The program's output tells of a GPU fault that the sanitizer did not report.",
+        "Check that very process with `sanitize-runner run`, with no kernel filter.",
+    ),
     "no-sanitizer-output": (
         "There is no sanitizer output in this file.",
         "Check the program with `sanitize-runner run ./app`, or `sanitize-runner run repro.cu`.",

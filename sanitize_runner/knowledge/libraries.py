@@ -31,17 +31,19 @@ _NAMESPACES = _any_of(
     r"(?:at|c10|torch|pybind11|xla|stream_executor|tensorflow|rmm|testing|Catch)::",
     r"__(?:cuda|nv_|internal_|assert|device_stub|wrapper__device_stub|libc_|pyx_|interceptor_)",
 )
-# A user may well write `cudaCheck` or `launch`, so these count only where no source is named.
+# A user may well write `cudaCheck` or `malloc`, so these count only where no source is named.
+_DEVICE_RUNTIME = _any_of(r"(?:malloc|free|memcpy|memset|vprintf|Internal)$")
 _ENTRY_POINTS = _any_of(
     r"cu(?:da|blas|dnn|fft|rand|solver|sparse)?[A-Z]|libcudart_static|_?Py[A-Z_]",
-    r"nccl[A-Z]|p2p(?:Map|\w+Connect)$|uc[tps]_|P?MPI_|ompi_|opal_|julia_",
-    r"(?:_start|start_thread|clone3?|malloc|free|memcpy|memset|vprintf|Internal)$",
+    r"nccl[A-Z]|p2p(?:Map|\w+Connect)$|uc[tps]_|P?MPI_|ompi_|opal_|julia_\w+_\d+$",
+    r"(?:_start|start_thread|clone3?)$",
 )
 _MODULES = _any_of(
     r"lib(?:cuda|cudart|c|m|dl|rt|pthread|stdc\+\+|gcc_s|gomp|ffi|asan|python[\d.]*)[.-]",
-    r"lib(?:cu(?:blas|dnn|fft|rand|solver|sparse)|nv|nccl|torch|c10|uc[tpsm]|mpi|open-|mca_|acc|jvm)",
-    r"libjulia|_?cutlass_ir|libcute_dsl",
-    r"(?:lib)?sanitizer-|ld-linux|python[\d.]*(?:\.exe|\.dll)?$|julia|_ctypes",
+    r"libcu(?:blas|dnn|fft|rand|solver|sparse)|libnv(?:idia|rtc|JitLink|shmem|infer)",
+    r"lib(?:nccl|torch|c10|uc[tpsm]|mpi|mca|open-pal|jvm|julia|acc(?:nc|cuda|host))[._-]",
+    r"_?cutlass_ir|libcute_dsl|(?:lib)?sanitizer-(?:coll|publ)|ld-linux|_ctypes",
+    r"(?:python[\d.]*|julia)(?:\.exe|\.dll)?$",
     r"(?:__triton_launcher|cuda_utils|(?:cy)?runtime|c?[yc]?driver|ccuda|memory)\.cpython",
     r"(?i:nvcuda|cudart|kernel32|kernelbase|ntdll|ucrtbase|msvc)\w*\.(?i:dll)",
 )
@@ -59,7 +61,8 @@ def is_library(frame: Frame) -> bool:
         return True
     if frame.file:
         return "/" not in path and _HEADERS.fullmatch(path) is not None
-    return _ENTRY_POINTS.match(name) is not None
+    is_on_the_device = frame.pc is not None and not frame.module
+    return bool(_DEVICE_RUNTIME.match(name) or (_ENTRY_POINTS.match(name) and not is_on_the_device))
 
 
 def is_cuda_itself(frame: Frame) -> bool:

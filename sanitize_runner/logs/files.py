@@ -1,9 +1,8 @@
 """A saved log in any container (file, stdin, gzip; text or XML) -> batches of events."""
 
-import sys
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 
@@ -41,11 +40,18 @@ def logs_in(paths: Iterable[Path]) -> list[Path]:
     return list(logs.values())
 
 
-def _visible_files(folder: Path) -> Iterator[Path]:
-    for path in folder.rglob("*"):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.is_file() and not is_hidden:
-            yield path
+def _visible_files(top: Path) -> Iterator[Path]:
+    """What cannot be opened is an error: it might be the one log with the fault."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"Cannot read {error.filename}: {reason(error)}.")
+
+    seen = set()
+    for folder, children, names in os.walk(top, onerror=refuse, followlinks=True):
+        seen.add(Path(folder).resolve())
+        children[:] = [c for c in children if c[0] != "." and Path(folder, c).resolve() not in seen]
+        paths = (Path(folder, name) for name in names if name[0] != ".")
+        yield from (path for path in paths if not (path.is_fifo() or path.is_socket()))
 
 
 def is_xml(path: Path) -> bool:
@@ -79,7 +85,7 @@ def read_log(path: Path, on_read: Callable[[int], object] = lambda size: None) -
 
 def _file_chunks(path: Path, on_read: Callable[[int], object]) -> Iterator[bytes]:
     try:
-        with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
+        with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
             while chunk := file.read(CHUNK):
                 on_read(len(chunk))
                 yield chunk

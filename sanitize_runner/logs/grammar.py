@@ -119,29 +119,32 @@ NEAREST = (
     rf"at (?P<base>{HEX})(?: called [^\n]{{1,300}}?)? of size (?P<extent>{NUMBER})"
 )
 
-DETAILS = tuple(
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"Host Frame: ?(?P<host_frame>.*)",
-        r"in(?: (?P<module>.*)|$)",
-        r"Device Frame: ?(?P<device_frame>.*)",
-        r"at (?P<device_frame>.*)",
-        THREAD,
-        ADDRESS,
-        NEAREST,
-        r"Saved host backtrace(?: up to driver entry point)?(?: at)? ?(?P<moment>.*)",
-        r"and (?P<side>Read|Write) access at (?P<side_at>.*)",
-        rf"(?P<side>Read|Write) Thread \((?P<side_thread>{INDEX})\)"
-        r"(?: \([^)]{0,60}\))? at (?P<side_at>.*)",
-        rf"Uninitialized access (?:at|to) {HEX} on access by (?P<api>\w+)",
-        rf"during (?P<access>\w+) access to address (?P<address>{HEX})",
-        rf"Barrier is located at (?P<space>\w+) address (?P<address>{HEX})",
-        r"Kernel: +(?P<launched>.*)",
-        # Lines that add nothing to the fields; the record's text keeps them.
-        r"and is |Barrier is |Current Value|Not written|[\d.,]{1,8}% of allocation|These unused"
-        r"|The application may have hit|(?:Grid|Block|Stream|Cluster): |Sync mask of"
-        r"|(?:Read|Write) Thread|[\w:]{1,30}(?: wait)? called by threads",
-    )
+AT = re.compile(r"at (?P<device_frame>.*)", re.ASCII)
+DETAILS = (
+    AT,
+    *(
+        re.compile(pattern, re.ASCII)
+        for pattern in (
+            r"Host Frame: ?(?P<host_frame>.*)",
+            r"in(?: (?P<module>.*)|$)",
+            r"Device Frame: ?(?P<device_frame>.*)",
+            THREAD,
+            ADDRESS,
+            NEAREST,
+            r"Saved host backtrace(?: up to driver entry point)?(?: at)? ?(?P<moment>.*)",
+            r"and (?P<side>Read|Write) access at (?P<side_at>.*)",
+            rf"(?P<side>Read|Write) Thread \((?P<side_thread>{INDEX})\)"
+            r"(?: \([^)]{0,60}\))? at (?P<side_at>.*)",
+            rf"Uninitialized access (?:at|to) {HEX} on access by (?P<api>\w+)",
+            rf"during (?P<access>\w+) access to address (?P<address>{HEX})",
+            rf"Barrier is located at (?P<space>\w+) address (?P<address>{HEX})",
+            r"Kernel: +(?P<launched>.*)",
+            # Lines that add nothing to the fields; the record's text keeps them.
+            r"and is |Barrier is |Current Value|Not written|[\d.,]{1,8}% of allocation|These unused"
+            r"|The application may have hit|(?:Grid|Block|Stream|Cluster): |Sync mask of"
+            r"|(?:Read|Write) Thread|[\w:]{1,30}(?: wait)? called by threads",
+        )
+    ),
 )
 HAZARD_COUNT = re.compile(rf" \[({NUMBER}) hazards?\]$")
 

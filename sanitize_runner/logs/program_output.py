@@ -27,25 +27,24 @@ _SYMPTOMS = {
 
 
 class OutputScanner:
-    """Keeps only the first complaint: the later ones nearly always repeat it."""
+    """Gives the first complaint, and the first that tells of a fault; later ones repeat those."""
 
     def __init__(self) -> None:
-        self._has_complained = False
+        self._worst: Complaint | None = None
 
     def scan(self, lines: Iterable[str]) -> list[Event]:
         events: list[Event] = []
         for line in lines:
             if "Assertion `" in line and (assertion := _assertion(line[:_MAX_LINE])):
                 events.append(assertion)
-            if not self._has_complained and (meaning := _meaning(line[:500])):
-                self._has_complained = True
-                events.append(Complaint(line[:500].strip(), meaning))
+                line = f"{line[:400]} (cudaErrorAssert)"
+            if self._worst and self._worst.tells_of_a_fault:
+                continue
+            complaint = _complaint(line[:500].strip())
+            if complaint and (complaint.tells_of_a_fault or not self._worst):
+                self._worst = complaint
+                events.append(complaint)
         return events
-
-
-def assertions_in(text: str) -> list[Event]:
-    lines = text.split("\n") if "Assertion `" in text else []
-    return [found for line in lines if (found := _assertion(line[:_MAX_LINE]))]
 
 
 def _assertion(line: str) -> Assertion | None:
@@ -62,13 +61,12 @@ def _assertion(line: str) -> Assertion | None:
     )
 
 
-def _meaning(line: str) -> str | None:
+def _complaint(line: str) -> Complaint | None:
     if not _MAY_COMPLAIN.search(line):
         return None
     for symptom, meaning in _SYMPTOMS.items():
         if symptom.search(line):
-            return meaning
-    if "Assertion `" in line:
-        line = "cudaErrorAssert"
-    error = cuda_errors.mentioned_in(line)
-    return f"That is {error.name} ({error.code}). {error.meaning}" if error else None
+            return Complaint(line, meaning)
+    if not (error := cuda_errors.mentioned_in(line)):
+        return None
+    return Complaint(line, f"That is {error.name} ({error.code}). {error.meaning}", error.sticky)

@@ -5,12 +5,14 @@ with one tag are one stream. A new tag is a new rank or test only where the stre
 not have written the line; otherwise it is a line number, or program output glued to the front.
 """
 
+import json
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 
 from sanitize_runner.logs import grammar
 from sanitize_runner.logs.grammar import MARKER
-from sanitize_runner.model.records import Banner
+from sanitize_runner.model.records import Banner, Summary
 from sanitize_runner.model.vocabulary import STATUS_KINDS
 
 MAX_STREAMS = 20_000
@@ -41,8 +43,7 @@ class Stream:
 
     @property
     def rank(self) -> int | None:
-        found = _RANK.search(self.tag)
-        return int(found[1] or found[2]) if found else None
+        return _rank_in(self.tag)
 
     def is_inside_a_record(self) -> bool:
         line = self.last_line.strip()
@@ -82,7 +83,9 @@ class Router:
     def _as_one_stream(self, text: str) -> tuple[Stream, str] | None:
         """Most chunks of a large log have one writer, and need no look at each line."""
         prefix = text[: text.find(_LEAD)]
-        if len(prefix) > _MAX_TAG or "\n" in prefix or self._clipped or self._marker_is_lost:
+        if len(prefix) > _MAX_TAG or "\n" in prefix or '"' in prefix[-1:]:
+            return None
+        if self._clipped or self._marker_is_lost:
             return None
         if not (stream := self._by_tag.get(_TIME.sub("", prefix))):
             return None
@@ -102,6 +105,8 @@ class Router:
                     self._take_unmarked(line.strip())
                     continue
                 prefix, body = split
+            if prefix.endswith('"') and '\\n"' in body:
+                body = _unquoted(body)
             if not body.startswith("  "):
                 body = _reindented(body)
             stream = self._by_tag.get(prefix) or self._stream_for(prefix, body)
@@ -127,6 +132,8 @@ class Router:
             self._clipped, self._marker_is_lost = None, True
             return
         self._marker_is_lost = False
+        if "SUMMARY" in line and isinstance(end := grammar.boundary(line), Summary) and end.total:
+            self._append(self._latest or self._open(""), line)  # errors, however they were pasted
         self._clipped = line if _may_be_clipped(line) else None
 
     def _stream_for(self, prefix: str, body: str) -> Stream:
@@ -138,6 +145,8 @@ class Router:
         host = next((self._by_tag[start] for start in extended if start in self._by_tag), None)
         stream = host or self._latest
         if not stream or isinstance(grammar.boundary(line), Banner):
+            return self._open(tag)
+        if stream.rank is not None and _rank_in(tag) not in (None, stream.rank):
             return self._open(tag)
         if line and not body.startswith("  ") and stream.is_inside_a_record():
             return self._open(tag)
@@ -158,6 +167,20 @@ class Router:
         self._by_tag[tag] = stream
         self._tag_lengths.add(len(tag))
         return stream
+
+
+def _rank_in(tag: str) -> int | None:
+    found = _RANK.search(tag)
+    return int(found[1] or found[2]) if found else None
+
+
+def _unquoted(body: str) -> str:
+    """Docker's log files and notebooks hold each line as a JSON string."""
+    try:
+        text: str = json.JSONDecoder().raw_decode(f'"{body}')[0]
+    except ValueError:
+        return body
+    return text.rstrip("\r\n").replace("\n", " ").encode(errors="replace").decode()
 
 
 def _at_any_time(prefix: str) -> str:
@@ -183,9 +206,11 @@ def _split_at_odd_marker(line: str) -> tuple[str, str] | None:
         body = line[found.end() :]
         if not body.rstrip().endswith("=="):
             return line[: found.start()], body
-    for found in _LOOSE_MARKER.finditer(line[:10_000]):
+    for found in islice(_LOOSE_MARKER.finditer(line), 3):
         body = line[found.end() : found.end() + 300].strip()
-        is_ours = grammar.boundary(body) or _is_fault_headline(body) or _is_run_status(body)
+        # A program may print `===== Error: ...` too, but hardly with nine signs or more.
+        is_headline = grammar.headline(body) if len(found[0]) >= 9 else _is_unmistakable(body)
+        is_ours = grammar.boundary(body) or is_headline
         if (is_ours or grammar.detail(body)) and not line.rstrip().endswith("=="):
             return line[: found.start()], line[found.end() :].removeprefix(" ")
     return None
@@ -196,9 +221,9 @@ def _is_fault_headline(line: str) -> bool:
     return known is not None and known[0].kind not in STATUS_KINDS
 
 
-def _is_run_status(line: str) -> bool:
+def _is_unmistakable(line: str) -> bool:
     known = grammar.headline(line)
-    return known is not None and known[0].kind == "target-failure"
+    return known is not None and known[0].kind not in ("tool-error", "notice")
 
 
 def _may_be_clipped(line: str) -> bool:

@@ -122,10 +122,13 @@ def _parse(text: str) -> list[Event]:
         if found := grammar.detail(line):
             if not draft:
                 draft, start = _orphan(), position
+            if found.re is grammar.AT and draft.device_stack:
+                events.append(remark("cut-log", "The lines of several processes are mixed"))
             draft.add(found.groupdict())
             continue
         boundary, following = grammar.boundary(line), Draft(line)
-        if draft and not boundary and following.message.gap:
+        is_in_a_record = draft and (draft.message.kind != "notice" or draft.message.launched)
+        if is_in_a_record and not boundary and following.message.gap:
             continue  # an indented line that we do not know belongs to the record, as text
         if draft:
             events.append(draft.finish("\n".join(lines[start:position])))

@@ -103,6 +103,8 @@ class Complaint(NamedTuple):
 
     line: str
     meaning: str
+    #: Whether the error is one that only a faulty kernel gives.
+    tells_of_a_fault: bool = False
 
 
 Event = Record | Banner | Summary | Assertion | Complaint

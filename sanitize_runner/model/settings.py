@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from sanitize_runner.model.vocabulary import FailOn, Kind, Tool
 
@@ -80,3 +80,10 @@ class Settings(_Table):
     jobs: int = Field(default=1, ge=1)
     log_dir: Path | None = None
     test_name: str | None = None
+
+    @field_validator(
+        "source_root", "nvcc_flag", "sanitizer_flag", "tool", "kernel", "expect_exit", mode="before"
+    )
+    @classmethod
+    def _one_is_a_list_of_one(cls, value: object) -> object:
+        return [value] if isinstance(value, str | int | Path) else value

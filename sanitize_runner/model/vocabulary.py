@@ -66,6 +66,7 @@ GapReason = Literal[
     "tool-error",
     "unprinted-errors",
     "unknown-message",
+    "unreported-fault",
     "no-sanitizer-output",
     "cut-log",
     "over-limit",

@@ -82,11 +82,11 @@ def _diagnostic(facts: dict[str, str | None], tree: SourceTree) -> CompilerDiagn
     message, file, line = facts["message"] or "", facts.get("file"), int(facts.get("line") or 0)
     is_warning = facts.get("level") == "warning"
     source = tree.find(file, line)
-    text = source.lines[line - 1] if source and line else ""
+    text = source.uncommented_line(line) if source and line else ""
     fitting = (
         hint.text
         for hint in _HINTS
-        if re.search(hint.message, message) and re.search(hint.source_line, text.partition("//")[0])
+        if re.search(hint.message, message) and re.search(hint.source_line, text)
     )
     return CompilerDiagnostic(
         severity="warning" if is_warning else "error",

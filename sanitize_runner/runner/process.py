@@ -66,7 +66,7 @@ def supervise(
         # A signal to the whole group can take the sanitizer and leave its target on the GPU.
         if was_ended or child.returncode < 0:
             _end_tree(child, mark)
-        transcript.finish()
+        transcript.finish(in_a_hurry=was_ended)
     return Exit(child.returncode, round(time.monotonic() - started, 2), was_ended)
 
 

@@ -56,11 +56,11 @@ class Transcript:
         self._pumps[-1].start()
         return theirs
 
-    def finish(self) -> None:
-        """A daemon that the child left behind may hold the pipe open for ever."""
+    def finish(self, *, in_a_hurry: bool) -> None:
+        """A daemon that the child left may hold the pipe open, and our reader may have stalled."""
         self._is_over.set()
         for pump in self._pumps:
-            pump.join(10 * _SECONDS_FOR_STRAGGLERS)
+            pump.join(_SECONDS_FOR_STRAGGLERS * (1 if in_a_hurry else 10))
 
     def _pump(self, source: int, echo: int | None) -> None:
         unfinished = b""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sanitize_runner.model.wording import clipped
 from sanitize_runner.sources import syntax
 from sanitize_runner.sources.scope import LOOP, Scope
 
@@ -30,10 +31,12 @@ class Subscript(NamedTuple):
     written: str
     expanded: str
     is_assigned: bool
+    #: Whether the pointer was moved before it is indexed.
+    is_offset: bool
 
     @property
     def text(self) -> str:
-        return f"{self.array}[{self.written}]"
+        return f"{self.array}[{clipped(self.written, 80)}]"
 
     @property
     def is_loaded_from_memory(self) -> bool:
@@ -59,8 +62,9 @@ def subscripts(scope: Scope) -> list[Subscript]:
         index = statement[found.end() : end].strip()
         is_assigned = re.match(r"(?:\[[^=]*\]|\.\w+)*\s*[-+*/|&^]?=(?!=)", statement[end + 1 :])
         if array and index:
-            expanded = "+".join([*_offsets_in(array, scope), f"({scope.expand(index)})"])
-            found_all.append(Subscript(array, index, expanded, bool(is_assigned)))
+            offsets = _offsets_in(array, scope)
+            expanded = "+".join([*offsets, f"({scope.expand(index)})"])
+            found_all.append(Subscript(array, index, expanded, bool(is_assigned), bool(offsets)))
     return found_all
 
 
@@ -97,6 +101,13 @@ def guards(scope: Scope) -> list[Guard]:
     if found := re.search(r"(?<![<>=!])=(?!=)([^?;]*)\?", scope.statement):
         found_all += _comparisons(scope, found[1], scope.line, negated=False)
     return found_all
+
+
+def may_hide_a_guard(scope: Scope, subscript: Subscript) -> bool:
+    """A predicate or a macro is given the index, and we do not look inside those."""
+    names = "|".join(re.findall(r"[A-Za-z_]\w*", subscript.written)) or "$^"
+    calls = rf"(?:\bif\s*\(\s*!?\s*[\w.:]+|\b[A-Z][A-Z_]{{2,}})\s*\([^;]*\b(?:{names})\b"
+    return re.search(calls, scope.before) is not None
 
 
 def _end_of_statement(code: str, start: int) -> int:

@@ -98,7 +98,8 @@ class Scope:
                 text += f"+{LOOP}{name}"
             return f"({text})" if len(text) < _MAX_EXPANSION else found[0]
 
-        return re.sub(r"\B | \B", "", _NAME.sub(replace, syntax.without_casts(expression)))
+        plain = syntax.without_casts(self.source.with_macros_applied(expression))
+        return re.sub(r"\B | \B", "", _NAME.sub(replace, plain))
 
     def value(self, expression: str) -> int | None:
         return arithmetic.value(self.expand(expression))

@@ -13,7 +13,11 @@ _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _C_PROSE = re.compile(rf"//[^\n]*|/\*.*?(?:\*/|\Z)|{_STRING}", re.DOTALL)
 _PYTHON_PROSE = re.compile(rf"#[^\n]*|\"\"\".*?\"\"\"|'''.*?'''|{_STRING}", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
+_DISABLED = re.compile(r"^[ \t]*#[ \t]*if[ \t]+0\b[^#]*", re.MULTILINE)
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(\S.*)", re.MULTILINE)
+_DEFINE_WITH_PARAMETERS = re.compile(
+    r"^[ \t]*#[ \t]*define[ \t]+(\w+)\(([\w, ]*)\)(.*)", re.MULTILINE
+)
 _CALLABLE = re.compile(r"(operator\s*(?:\(\)|[^\s\w(]+)|\w+)\s*\(")
 _ATTRIBUTES = {"__launch_bounds__", "__attribute__", "__declspec", "__cluster_dims__", "__align__"}
 
@@ -46,11 +50,30 @@ class SourceFile:
     @cached_property
     def code(self) -> str:
         """The text with comments, strings and directives blanked, and all else in its place."""
-        return _DIRECTIVE.sub(_blanked, self._uncommented)
+        return _DIRECTIVE.sub(_blanked, _DISABLED.sub(_blanked, self._uncommented))
 
     @cached_property
     def macros(self) -> dict[str, str]:
         return {name: body.strip() for name, body in _DEFINE.findall(self._uncommented)}
+
+    @cached_property
+    def _macros_with_parameters(self) -> dict[str, tuple[list[str], str]]:
+        found = _DEFINE_WITH_PARAMETERS.findall(self._uncommented)
+        return {
+            name: (syntax.split(names), body) for name, names, body in found if "\\" not in body
+        }
+
+    def with_macros_applied(self, expression: str) -> str:
+        """`AT(y, x)` -> `((y) * WIDTH + (x))`."""
+        for name, (parameters, body) in self._macros_with_parameters.items():
+            for call in reversed(list(re.finditer(rf"\b{name}\(", expression))):
+                end = syntax.closing(expression, call.end() - 1)
+                given = dict(
+                    zip(parameters, syntax.split(expression[call.end() : end]), strict=False)
+                )
+                applied = "".join(given.get(word, word) for word in re.split(r"(\w+)", body))
+                expression = expression[: call.start()] + applied + expression[end + 1 :]
+        return expression
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -61,6 +84,13 @@ class SourceFile:
 
     def span(self, line: int) -> tuple[int, int]:
         return self._line_starts[line - 1], self._line_starts[line] - 1
+
+    def uncommented_line(self, line: int) -> str:
+        return self._uncommented[slice(*self.span(line))]
+
+    def has_conditional_code(self, function: Function) -> bool:
+        text = self._uncommented[function.start : function.end]
+        return re.search(r"#\s*if(?!\s+0\b)", text) is not None
 
     def code_line(self, line: int) -> str:
         return self.code[slice(*self.span(line))].strip() if 0 < line <= len(self.lines) else ""

@@ -6,9 +6,10 @@ from sanitize_runner.model.vocabulary import tool_that_finds
 
 
 def compare(report: Report, baseline: Report) -> None:
-    known = {finding.id for finding in baseline.findings}
+    known = {finding.id: finding for finding in baseline.findings}
     for finding in report.findings:
-        finding.status = "known" if finding.id in known else "new"
+        is_known = finding.id in known and not _is_in_a_namesake(finding, known[finding.id])
+        finding.status = "known" if is_known else "new"
     present = {f.id for f in report.findings} | {entry.finding.id for entry in report.set_aside}
     report.gone = [
         GoneFinding(
@@ -21,6 +22,12 @@ def compare(report: Report, baseline: Report) -> None:
         for finding in baseline.findings
         if finding.id not in present
     ]
+
+
+def _is_in_a_namesake(*findings: Finding) -> bool:
+    """An id holds a file's base name only, and a copy of faulty code elsewhere is a new fault."""
+    paths = {each.location.repository_path for each in findings if each.location}
+    return len(paths - {None}) > 1
 
 
 def _was_checked_again(finding: Finding, baseline: Report, report: Report) -> bool:

@@ -9,6 +9,7 @@ from sanitize_runner.triage.sites import Origin, Site, Sites, error_of
 
 _REPEATS_LAST_ERROR = {"cudaGetLastError", "cudaPeekAtLastError"}
 _RUNTIME = 2
+_MAX_HELD = 16
 _MAX_REMEMBERED = 4096
 
 
@@ -24,7 +25,6 @@ class Folder:
         self._failed_call: Site | None = None
         self.fault: Site | None = None
         self.context_is_dead = False
-        self.dropped = 0
 
     def add(self, record: Record) -> None:
         site = self._known.get(record.message)
@@ -62,7 +62,9 @@ class Folder:
 
     def _add_api_error(self, record: Record) -> None:
         message = record.message
-        if self._held and not _is_same_call(self._held[-1].message, message):
+        if self._held and (
+            len(self._held) >= _MAX_HELD or not _is_same_call(self._held[-1].message, message)
+        ):
             self.release()
         if _layer(message) < _RUNTIME:
             self._held.append(record)
@@ -89,7 +91,7 @@ class Folder:
     def _count(self, record: Record) -> Site | None:
         site = self._known.get(record.message) or self._meet(record)
         if site is None:
-            self.dropped += 1
+            self._sites.dropped += 1
             return None
         site.evidence.add(record)
         site.bytes_in_all += record.message.size or 0
@@ -120,8 +122,9 @@ def _echoes(earlier: Message, later: Message) -> bool:
 
 
 def _is_same_call(last: Message, message: Message) -> bool:
-    """One call is reported at most once by each layer: the driver's log, its API, the runtime."""
-    is_next_layer = _layer(message) > _layer(last)
+    """A call is reported by the driver's log, then by its API, then by the runtime."""
+    is_further_remark = last.code is None and message.problem != last.problem
+    is_next_layer = _layer(message) > _layer(last) or is_further_remark
     return is_next_layer and last.code in (None, message.code) and _caller(last) == _caller(message)
 
 

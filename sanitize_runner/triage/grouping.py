@@ -12,6 +12,8 @@ from sanitize_runner.triage.blame import Blame
 from sanitize_runner.triage.evidence import Evidence
 from sanitize_runner.triage.sites import Site, Sites, error_of
 
+_HEAP_FLAWS = ("double", "invalid pointer", "corruption")
+
 
 @dataclass(eq=False)
 class Fault:
@@ -79,7 +81,7 @@ def _what(
         error = error_of(message)
         details = message.api, error.name if error else message.code or problem, bool(site.noise)
     elif message.kind == "heap-misuse":
-        details = ("double" in problem,)
+        details = (next((word for word in _HEAP_FLAWS if word in problem), problem),)
     elif message.kind in ("hardware-exception", "use-after-free"):
         details = (problem,)
     elif message.kind == "leak" and not where:

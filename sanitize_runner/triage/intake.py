@@ -34,7 +34,8 @@ class Intake:
         self._reasons: Counter[GapReason] = Counter()
         self._crashes: list[tuple[Record, Origin, Site | None]] = []
         self._complaint: Complaint | None = None
-        self._dropped = 0
+        self._dropped_before = sites.dropped
+        self._has_seen_a_fault = False
         self.errors = 0
         self.listed_launches = 0
         #: Those that no kernel filter left out.
@@ -58,7 +59,7 @@ class Intake:
 
     @property
     def is_full(self) -> bool:
-        return self._dropped + sum(s.folder.dropped for s in self._streams.values()) > _MAX_DROPPED
+        return self.sites.dropped - self._dropped_before > _MAX_DROPPED
 
     @property
     def fault(self) -> Site | None:
@@ -123,7 +124,7 @@ class Intake:
                 self._note("failing-exit")
             if culprit:
                 culprit.lead_to(endings["failing-exit"].message)
-        self._dropped += folder.dropped
+        self._has_seen_a_fault |= folder.fault is not None
         stream.folder, stream.endings = Folder(self.sites, stream.origin), {}
 
     def finish(self, *, crash_is_the_programs: bool = True) -> list[Gap]:
@@ -149,8 +150,8 @@ class Intake:
         return [self._gap(reason) for reason in self._reasons]
 
     def _note_what_the_ledgers_show(self, ledgers: list[Ledger]) -> None:
-        tools = {ledger.tool for ledger in ledgers}
-        if self._dropped:
+        tools = {tool for ledger in ledgers for tool in ledger.tools}
+        if self.sites.dropped > self._dropped_before:
             limit = f"over {MAX_SITES_PER_KIND:,} distinct sites of one kind"
             self._note("over-limit", f"The log has {limit}; the rest were left out")
         if self._run.unprinted_errors:
@@ -163,8 +164,10 @@ class Intake:
             self._note("unproven", "An XML report does not say whether the run ended well")
         elif "cuda-memcheck" in tools and not self._has_seen_device_code():
             self._note("unproven", "cuda-memcheck reports 0 errors on GPUs that it cannot see")
-        if not self._reasons and not tools - {None}:
+        if not self._reasons and not tools:
             self._note("no-sanitizer-output")
+        elif self._complaint and self._complaint.tells_of_a_fault and not self._has_seen_a_fault:
+            self._note("unreported-fault", self._complaint.line)
 
     def _has_seen_device_code(self) -> bool:
         return any(

@@ -7,7 +7,7 @@ from sanitize_runner.model.records import Banner, Summary
 
 @dataclass
 class Ledger:
-    tool: str | None = None
+    tools: set[str] = field(default_factory=set)
     summaries: set[str] = field(default_factory=set)
     #: More than one where ranks write to one stream with no prefix to tell them apart.
     open_runs: int = 0
@@ -24,7 +24,7 @@ class Ledger:
 
     def open(self, banner: Banner) -> None:
         self.has_lost_start |= self.printed > 0 and not self.open_runs
-        self.tool = banner.tool
+        self.tools.add(banner.tool)
         self.open_runs += 1
 
     def add(self, summary: Summary) -> bool:
@@ -57,7 +57,7 @@ class Ledger:
 
     @property
     def is_cut(self) -> bool:
-        if self.tool == "xml":  # it has no summary; the XML reader reports a cut itself
+        if "xml" in self.tools:  # it has no summary; the XML reader reports a cut itself
             return False
         has_loose_ends = self.open_runs or self.printed or self._counted_leaks
         return bool(has_loose_ends or self.has_lost_start or self.has_lost_summary)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from sanitize_runner.knowledge.topics import topics
-from sanitize_runner.model.findings import Diagnosis, Location
+from sanitize_runner.model.findings import Diagnosis, Finding, Location
 from sanitize_runner.model.report import Build, CompilerDiagnostic, Gap, Report, Run
 
 
@@ -21,6 +21,8 @@ def redact(report: Report) -> None:
                 part.summary = topic.meaning if "`" in part.summary else part.summary
                 part.fix = topic.advice if "`" in part.fix else part.fix
                 part.evidence = [fact for fact in part.evidence if "`" not in fact]
+            case Finding():  # program output can be glued to a record's lines
+                part.samples = []
             case Run():
                 part.command, part.output_tail = [], ""
             case Build():

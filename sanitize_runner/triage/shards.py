@@ -46,7 +46,7 @@ def _distinct(reports: Iterable[Report]) -> list[Report]:
 def _jobs_in(report: Report) -> int:
     """A retry of one rank or test does not stand in for another that is missing."""
     named = [run for run in report.runs if run.rank is not None or run.test]
-    retries = len({run.report for run in named}) - len({(run.rank, run.test) for run in named})
+    retries = len({run.report for run in named}) - len({(r.rank, r.test, r.job) for r in named})
     return len(_members(report)) - max(0, retries)
 
 

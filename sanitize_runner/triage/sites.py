@@ -64,6 +64,8 @@ class Sites:
     def __init__(self) -> None:
         self._sites: dict[Hashable, Site] = {}
         self._sites_of_kind: Counter[Kind] = Counter()
+        #: Records for whose site there was no room.
+        self.dropped = 0
         self.allocations: dict[tuple[str, Allocation], Stack] = {}
         self.assertions: dict[Hashable, tuple[str, Assertion]] = {}
 

@@ -8,9 +8,14 @@ from sanitize_runner.model.findings import Finding, SetAside
 from sanitize_runner.model.names import base_name, qualified_name, simple_name
 from sanitize_runner.model.report import Report
 from sanitize_runner.model.settings import Suppression
+from sanitize_runner.triage.merge import merged
 
 
 def suppress(report: Report, suppressions: Sequence[Suppression], today: date) -> None:
+    if suppressions:  # a saved report is judged by today's suppressions, not by its own day's
+        earlier = [entry.finding for entry in report.set_aside if entry.by == "suppression"]
+        report.findings = merged([*report.findings, *earlier])
+        report.set_aside = [entry for entry in report.set_aside if entry.by != "suppression"]
     stale = [] if suppressions else report.stale_suppressions
     for rule in suppressions:
         if rule.expires and rule.expires < today:

@@ -22,7 +22,7 @@ def annotate(report: Report, runs: list[Run], chosen: list[Tool]) -> None:
     if unasked := [_LOOKS_FOR[tool] for tool in TOOLS if tool not in chosen]:
         report.notes.append(f"Not checked: {listed(unasked)}. `--tool all` checks those too.")
     if any(run.filtered for run in runs):
-        report.notes.append("Only what the sanitizer's filters let through was checked.")
+        report.notes.append("The given sanitizer flags left part of the program unchecked.")
     has_looked_further = any(run.purpose == "hidden-faults" for run in report.runs)
     for each in report.gaps if has_looked_further else ():
         if each.reason == "context-ended":
@@ -42,7 +42,10 @@ def _limits_of_a_clean_result(runs: list[Run]) -> list[str]:
     if all(run.launches is None for run in runs):
         notes.append("Launches were not listed, so we cannot tell whether any kernel ran.")
     if any(run.tool == "memcheck" and not run.leak_check for run in runs):
-        notes.append("Leaks were not checked; `--sanitizer-flag=--leak-check=full` does that.")
+        notes.append(
+            "Leaks were not checked. `--sanitizer-flag=--leak-check=full` does that, but can "
+            "crash PyTorch."
+        )
     if runs[0].build:
         notes.append(
             "If the program fails elsewhere, try its real input and compile flags, `--repeat 10` "
@@ -67,6 +70,6 @@ def _across_builds(finding: Finding, able: list[Run]) -> str | None:
     hidden = [build for build in builds if build not in shown]
     return (
         f"Builds that show it: {', '.join(shown)}. Builds that do not: {', '.join(hidden)}. "
-        "Suspect undefined behaviour first (alignment, aliasing, an unset value, a missing barrier); "
-        "a compiler bug is possible, but rare."
+        "Suspect undefined behaviour first (alignment, aliasing, an unset value, a missing "
+        "barrier); a compiler bug is possible, but rare."
     )

@@ -1,5 +1,6 @@
 """One pass as a plan, and the sanitizer flags that carry it out."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +15,8 @@ from sanitize_runner.toolchain.sanitizer import Flag, Sanitizer
 #: Printing a record costs five times as much as counting it, so there is a limit.
 PRINT_LIMIT = 10_000
 PADDING = 256
-#: With any of these, part of the program goes unchecked.
-FILTERS = {"kernel-name", "kernel-name-exclude", "launch-count", "launch-skip", "suppressions"} | {
-    "target-processes-filter",
-    "nvtx-include",
-    "nvtx-exclude",
-}
+_FILTER = re.compile(r"kernel-name|launch-(?:count|skip)|suppressions|.*-(?:filter|(?:in|ex)clude)")
+_CHECK_SWITCH = re.compile(r"check-|report-api|track-|padding|target-processes")
 _OURS_ALONE = {
     "log-file": "use --log-dir",
     "prefix": "we read the log by its usual prefix",
@@ -64,6 +61,12 @@ def users_flags(sanitizer: Sanitizer, settings: Settings) -> list[Flag]:
         if name == "suppressions":
             _check_suppressions(Path(value))
     return flags
+
+
+def narrows_the_check(flag: Flag) -> bool:
+    name, value = flag
+    is_off = value in ("no", "0", "application-only")
+    return bool(_FILTER.match(name) or (is_off and _CHECK_SWITCH.match(name)))
 
 
 def _check_suppressions(path: Path) -> None:

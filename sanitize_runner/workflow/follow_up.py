@@ -81,7 +81,8 @@ class FollowUp:
                     "unknown",
                     "host-crash",
                 )
-                if finding.id not in findings and is_own_fault and not is_skipped:
+                is_echo = any(_hits_same_buffer(finding, known) for known in findings.values())
+                if finding.id not in findings and is_own_fault and not (is_skipped or is_echo):
                     finding.after_earlier_fault = True
                     finding.count_is_lower_bound = outcome.flooded is not None
                     findings[finding.id] = finding
@@ -155,14 +156,20 @@ class FollowUp:
             crashes[0].message.problem, crashes[0].message.host_stack = crash
 
 
-def _is_same_access(first: Finding, second: Finding) -> bool:
+def _hits_same_buffer(first: Finding, second: Finding) -> bool:
+    """Threads that outlive a kernel's first fault run into the same short buffer further on."""
     ours, theirs = first.accesses, second.accesses
     return (
         ours is not None
         and theirs is not None
-        and (first.kernel, ours.space, ours.access) == (second.kernel, theirs.space, theirs.access)
-        and (ours.buffer_size, ours.lowest_offset) == (theirs.buffer_size, theirs.lowest_offset)
+        and (first.kernel, first.launched_at) == (second.kernel, second.launched_at)
+        and (ours.space, ours.buffer_size) == (theirs.space, theirs.buffer_size)
     )
+
+
+def _is_same_access(first: Finding, second: Finding) -> bool:
+    kinds = {(f.accesses.access, f.accesses.lowest_offset) for f in (first, second) if f.accesses}
+    return _hits_same_buffer(first, second) and len(kinds) == 1
 
 
 def _moved(finding: Finding, exact: Finding) -> Finding:

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping
@@ -15,9 +14,12 @@ from pathlib import Path
 
 from sanitize_runner.errors import InputError, reason
 from sanitize_runner.model.report import Report
+from sanitize_runner.sources.tree import SOURCE_SUFFIXES
 from sanitize_runner.workflow import history
 
 STDOUT = Path("-")
+_STDIN = Path("/dev/stdin")
+_DESCRIPTOR = re.compile(r"/dev/(?:stderr|fd/)|/proc/self/fd/")
 
 
 def filled_in(pattern: str, values: Mapping[str, object]) -> Path:
@@ -52,10 +54,12 @@ class Outputs:
             raise InputError("Only one output can go to stdout.")
         if self.external_css and self.paths.get("html", STDOUT) == STDOUT:
             raise InputError("--external-css needs --html with a file name.")
-        taken = {_identity(path): "one of the inputs" for path in inputs}
+        taken = {_identity(_STDIN if p == STDOUT else p): "one of the inputs" for p in inputs}
         for name, path in self._files().items():
             if owner := taken.get(_identity(path)):
                 raise InputError(f"--{name} {path} would replace {owner}.")
+            if path.suffix in SOURCE_SUFFIXES and path.exists():
+                raise InputError(f"--{name} {path} would replace a source file.")
             taken[_identity(path)] = f"the --{name} output"
             _check_writable(path)
 
@@ -100,17 +104,18 @@ def write(path: Path, text: str, *, append: bool = False) -> None:
         if is_stdout(path):
             write_to_stdout(text)
         elif _is_stream(path):
-            path.write_text(text, encoding="utf-8")
+            with path.open("a", encoding="utf-8") as stream:
+                stream.write(text)
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
-            (history.append if append else _replace)(path.resolve(), text)
+            (history.append if append else _replace)(Path(os.path.realpath(path)), text)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {reason(error)}.") from error
 
 
 def write_to_stdout(text: str) -> None:
     """A reader that has seen enough, such as `head`, is no failure."""
-    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
+    with suppress(BrokenPipeError), open(1, "wb", closefd=False) as stdout:
         stdout.write(text.encode())
 
 
@@ -131,7 +136,8 @@ def is_stdout(path: Path) -> bool:
 
 def _is_stream(path: Path) -> bool:
     with suppress(OSError):
-        return is_stdout(path) or path.is_char_device() or path.is_fifo()
+        is_descriptor = is_stdout(path) or _DESCRIPTOR.match(str(path)) is not None
+        return is_descriptor or path.is_char_device() or path.is_fifo()
     return False
 
 
@@ -149,6 +155,6 @@ def _check_writable(path: Path) -> None:
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {reason(error)}.") from error

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sanitize_runner import runner
 from sanitize_runner.knowledge.gaps import gap
-from sanitize_runner.logs.program_output import assertions_in
+from sanitize_runner.logs.program_output import OutputScanner
 from sanitize_runner.logs.reader import UNMARKED
 from sanitize_runner.model.records import Batch
 from sanitize_runner.model.report import Gap, Run
@@ -23,7 +23,7 @@ from sanitize_runner.sources.tree import SourceTree
 from sanitize_runner.toolchain.sanitizer import Flag, Sanitizer
 from sanitize_runner.triage.intake import Intake
 from sanitize_runner.triage.sites import Site, Sites
-from sanitize_runner.workflow.flags import FILTERS, Pass, our_flags
+from sanitize_runner.workflow.flags import Pass, narrows_the_check, our_flags
 from sanitize_runner.workflow.lookout import Lookout
 from sanitize_runner.workflow.progress import Progress
 from sanitize_runner.workflow.watch import Watch
@@ -69,7 +69,7 @@ class PassRunner:
             tool=plan.tool,
             build=plan.build,
             repeat=plan.repeat,
-            filtered=any(name in FILTERS for name, _ in users),
+            filtered=any(map(narrows_the_check, users)),
         )
         log = self.log_folder / f"{plan.tool}-{run.id}.log"
         exit_file = log.with_suffix(".exit")
@@ -85,7 +85,8 @@ class PassRunner:
         ended = self.supervise(command, transcript, lookout, echo=echo)
         watch.finish()
         outcome.flooded = lookout.flooded
-        intake.add(Batch(UNMARKED, assertions_in(transcript.watched)))
+        output = f"{transcript.watched}\n{transcript.tail}".splitlines()
+        intake.add(Batch(UNMARKED, OutputScanner().scan(output)))
         if exit_file.exists():
             ended = ended._replace(code=abs(int(exit_file.read_text() or 1)))
             exit_file.unlink()

@@ -1,6 +1,8 @@
 """Finds and reads the settings file, and lays the command line over it."""
 
 import difflib
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,7 @@ def settings_file(folder: Path) -> Path | None:
         own, shared = here / f"{NAME}.toml", here / "pyproject.toml"
         if own.is_file():
             return own
-        if shared.is_file() and f"tool.{NAME}" in read_text(shared):
+        if shared.is_file() and re.search(r"tool\W+sanitize[-_]runner", read_text(shared)):
             return shared
         if (here / ".git").exists():
             break
@@ -44,6 +46,8 @@ def _read(path: Path) -> Settings:
         hint = " Put a Windows path in single quotes." if "\\" in str(error) else ""
         raise InputError(f"{path} is not valid TOML: {error}.{hint}") from error
     tools = table.get("tool")  # also one of our own keys, but never a table then
+    if isinstance(tools, dict) and "sanitize_runner" in tools:
+        raise InputError(f"In {path}, write the table's name with a dash: [tool.{NAME}].")
     if path.name == "pyproject.toml" or isinstance(tools, dict):
         table = tools.get(NAME, {}) if isinstance(tools, dict) else {}
     return _anchored(_validated(table, str(path)), path.parent)
@@ -54,10 +58,14 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     for key in (*_PATH_KEYS, *_PROGRAM_KEYS):
         path = getattr(settings, key)
         if path and (key in _PATH_KEYS or len(path.parts) > 1):
-            setattr(settings, key, folder / path.expanduser())
-    settings.source_root = [folder / root.expanduser() for root in settings.source_root]
+            setattr(settings, key, _from(folder, path))
+    settings.source_root = [_from(folder, root) for root in settings.source_root]
     settings.path_map = {old: str(folder / new) for old, new in settings.path_map.items()}
     return settings
+
+
+def _from(folder: Path, path: Path) -> Path:
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (leaves an unknown user as it is)
 
 
 def _validated(table: Any, where: str) -> Settings:

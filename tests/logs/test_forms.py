@@ -1,6 +1,7 @@
 """A log gives the same records however it was saved, prefixed or pasted."""
 
 import gzip
+import json
 import re
 
 import pytest
@@ -35,6 +36,9 @@ FORMS = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzip in two members": lambda text: (
         gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode())
+    ),
+    "docker": lambda text: "".join(
+        json.dumps({"log": line, "stream": "stdout"}) + "\n" for line in text.splitlines(True)
     ),
     "no final newline": str.rstrip,
     "trailing spaces lost": lambda text: re.sub(r"(?m) +$", "", text),

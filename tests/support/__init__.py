@@ -35,6 +35,7 @@ def cli(*words, **options):
         [COMMAND, *map(str, words)], capture_output=True, text=True, timeout=240, **options
     )
     assert "Traceback" not in done.stderr, done.stderr
+    assert "a bug in sanitize-runner" not in done.stderr, done.stderr
     return done
 
 

@@ -16,6 +16,11 @@ NOISE = failed_call(
         (BANNER + whole_log(), "cut-log"),
         (whole_log() + BANNER, "cut-log"),
         (whole_log(errors=3), "unprinted-errors"),
+        (whole_log().replace("COMPUTE-SANITIZER", "CUDA-MEMCHECK") + whole_log(), "unproven"),
+        (whole_log("an illegal memory access was encountered\n", errors=0), "unreported-fault"),
+        (whole_log("x=========== Internal Sanitizer Error: no\n", errors=0), "tool-error"),
+        (whole_log(marked("This tool is deprecated\n    Odd"), errors=0), "unknown-message"),
+        (f"[rank0]: {BANNER}[rank1]: ========= ERROR SUMMARY: 0 errors\n", "cut-log"),
         (whole_log(NOISE, errors=2), "unprinted-errors"),
         (
             whole_log("========= LEAK SUMMARY: 8 bytes leaked in 1 allocations\n", errors=0),
@@ -53,6 +58,15 @@ def test_an_incomplete_log_is_inconclusive(log, reason):
 )
 def test_a_complete_log_is_clean(log):
     assert parsed(log).verdict == "clean"
+
+
+def test_a_summary_that_lost_its_marker_still_counts():
+    assert parsed(whole_log() + "ERROR SUMMARY: 12 errors\n").verdict == "inconclusive"
+
+
+def test_records_that_are_mixed_with_no_prefix_are_said_to_be():
+    pairs = zip(bad_access(4).splitlines(True), bad_access(7).splitlines(True), strict=True)
+    assert "cut-log" in reasons(parsed(whole_log("".join(map("".join, pairs)), errors=2)))
 
 
 def test_listed_launches_are_not_errors():

@@ -100,11 +100,33 @@ def test_a_rule_speaks(line, hits, setting, cause):
         ("v[map[i]] = 1;", {3: 56}, {"host": "if (!n) cudaFree(dev);"}, "use-after-free"),
         ("v[map[i]] = 1;", {3: 1 << 33}, {}, "host-pointer"),
         ("v[map[i]] = 1;", {3: 1 << 33}, {}, "null-pointer"),
+        ("if (inside(i, n)) v[i] = 1;", MANY_OVER, {}, "missing-bounds-check"),
+        ("v[i] = 1;", MANY_OVER, {"before": "RETURN_IF_BEYOND(i, n);"}, "missing-bounds-check"),
+        ("v[map[i]] = 1;", {3: -128}, {}, "before-start"),
         ("if (i < n) v[i + 1] = v[i - 1];", {9: 40}, {}, "before-start"),
     ],
 )
 def test_a_rule_stays_quiet(line, hits, setting, wrong_cause):
     assert diagnosis(line, hits, **setting)[0] != wrong_cause
+
+
+def test_code_under_a_condition_is_weak_evidence():
+    assert diagnosis("v[i] = 1;", MANY_OVER, host="#if X\n#endif\n")[1] == "possible"
+
+
+def test_a_leak_in_a_helper_names_the_caller():
+    assert "leak.cu:8" in recorded("leak/memcheck-deep.log").findings[0].diagnosis.evidence[1]
+
+
+def test_a_race_past_one_barrier_asks_for_the_second():
+    Path("a.cu").write_text(
+        "void k() { for (;;) {\n s[i] = 1;\n __syncthreads();\n x = s[j];\n}}\n"
+    )
+    record = marked(
+        "Error: Race reported between Write access at k()+0x1 in a.cu:2\n"
+        "    and Read access at k()+0x2 in a.cu:4 [4 hazards]"
+    )
+    assert "after line 4 too" in parsed(whole_log(record)).findings[0].diagnosis.fix
 
 
 def test_with_no_source_one_access_past_the_end_proves_no_more():

@@ -15,6 +15,12 @@ def test_the_drivers_remark_joins_the_failed_call():
     assert "(2048,1,1)" in " ".join(finding.diagnosis.evidence)
 
 
+def test_several_remarks_and_layers_of_one_call_are_one_finding():
+    assert [each.api for each in recorded("wrong_arch/cs-13.5.log").findings] == [
+        "cudaLaunchKernel"
+    ]
+
+
 def test_a_sticky_error_with_no_fault_stays_and_points_back():
     (finding,) = parsed(whole_log(failed_call("cudaMemcpy"), failed_call("cudaFree"))).findings
     assert (finding.api, len(finding.consequences)) == ("cudaMemcpy", 1)

@@ -9,6 +9,7 @@ import pytest
 from sanitize_runner import InputError, Suppression
 from sanitize_runner.knowledge.gaps import gap
 from sanitize_runner.triage.shards import merge_reports
+from sanitize_runner.triage.suppress import suppress
 from tests.support import bad_access, failed_call, parsed, reasons, recorded, whole_log
 
 CALL = failed_call(
@@ -35,6 +36,20 @@ def test_suppression(rule, matches):
     report = parsed(whole_log(CALL), suppress=[Suppression(reason="known", **rule)])
     assert (report.gate, len(report.set_aside)) == (("pass", 1) if matches else ("fail", 0))
     assert bool(report.stale_suppressions) != matches
+
+
+def test_a_saved_report_is_judged_by_todays_suppressions():
+    report = parsed(whole_log(CALL), suppress=[Suppression(reason="for now", kind="api-error")])
+    suppress(report, [Suppression(reason="old", kind="api-error", expires=date.min)], date.today())
+    assert (len(report.findings), report.set_aside) == (1, [])
+
+
+def test_the_same_code_in_a_file_of_the_same_name_is_new():
+    for folder in (".git", "a", "b"):
+        Path(folder).mkdir()
+        Path(folder, "k.cu").write_text("\n" * 9)
+    baseline = saved(parsed(whole_log(bad_access(file="a/k.cu"))))
+    assert parsed(whole_log(bad_access(file="b/k.cu")), baseline=baseline).gate == "fail"
 
 
 def test_fail_on_error_excuses_a_leak():

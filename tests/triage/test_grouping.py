@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from sanitize_runner.knowledge.libraries import is_library
+from sanitize_runner.model.records import Frame
 from tests.support import (
     LOGS,
     PROGRAMS,
@@ -134,3 +136,19 @@ def test_a_checkout_elsewhere_gives_the_same_id():
     shutil.copy(PROGRAMS / "off_by_one.cu", ".")
     here = parsed((LOGS / "off_by_one/memcheck-full-paths.log").read_text()).findings[0]
     assert (here.id, here.location.file) == ("af2bcef8f72c", "off_by_one.cu")
+
+
+@pytest.mark.parametrize(
+    ("frame", "is_a_librarys"),
+    [
+        (Frame("main", "a.cu", 1, "julia_set"), False),
+        (Frame("step", module="libaccel.so"), False),
+        (Frame("cudaBlur(float *)", pc=0x30), False),
+        (Frame("cudaCheck", "a.cu", 1, "app"), False),
+        (Frame("cudaMalloc", module="app"), True),
+        (Frame("step", module="/x/libtorch_cuda.so"), True),
+        (Frame("atomicAdd", "device_atomic_functions.hpp", 1), True),
+    ],
+)
+def test_a_users_name_is_not_taken_for_a_librarys(frame, is_a_librarys):
+    assert is_library(frame) == is_a_librarys

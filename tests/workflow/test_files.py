@@ -44,6 +44,7 @@ def test_settings_are_found_above_and_yield_to_the_command_line(name, text, enco
         ('[[suppress]]\nkind = "leak"', "`reason` must say why"),
         ('[[suppress]]\nreason = "x"', "name an id"),
         ('fail-on = "fatal"', "`fail-on` is wrong"),
+        ("[tool.sanitize_runner]", "with a dash"),
         ("jobs = ", "not valid TOML"),
     ],
 )
@@ -66,12 +67,17 @@ def test_a_bad_setting_is_named(text, words):
         (["--json", "."], "is a folder"),
         (["--json", "{rnak}"], "{rank}"),
         (["--source-root", "nowhere"], "not a folder"),
+        (["--json", "a.cu"], "a source file"),
+        (["folder"], "no such file"),
         (["missing.log"], "no such file"),
     ],
 )
 def test_wrong_usage_is_refused_before_any_harm(options, words):
     shutil.copy(LEAK, "a.log")
     Path("link").symlink_to("a.log")
+    Path("a.cu").touch()
+    Path("folder").mkdir()
+    Path("folder/rank1.log").symlink_to("gone")
     done = cli("parse", "a.log", *options)
     assert (done.returncode, words in done.stderr) == (2, True), done.stderr
     assert Path("a.log").read_bytes() == LEAK.read_bytes()
@@ -86,6 +92,21 @@ def test_a_full_disk_loses_neither_the_old_file_nor_the_other_outputs():
     done = cli("parse", LEAK, "--html", "r.html", "--junit", "r.xml", preexec_fn=limit)
     assert (done.returncode, "Cannot write r.html" in done.stderr) == (2, True)
     assert (Path("r.html").read_text(), sorted(os.listdir())) == ("old", ["r.html", "r.xml"])  # noqa: PTH208
+
+
+@pytest.mark.parametrize(
+    ("redirection", "code"),
+    [("--json - >&-", 1), ("- <&-", 1), ("--json - 2>/dev/full", 1), ("--json - >/dev/full", 2)],
+)
+def test_closed_and_full_streams(redirection, code):
+    done = subprocess.run(f"{COMMAND} parse {LEAK} {redirection}", shell=True, capture_output=True)
+    assert (done.returncode, b"Traceback" in done.stderr) == (code, False)
+
+
+def test_a_redirected_stream_is_added_to():
+    Path("job.log").write_text("earlier\n")
+    subprocess.run(f"{COMMAND} parse {LEAK} --markdown /dev/stderr 2>>job.log", shell=True)
+    assert Path("job.log").read_text().startswith("earlier\n## 1 finding")
 
 
 def test_placeholders(sanitizer, monkeypatch):

@@ -52,6 +52,15 @@ def test_the_other_tools_count_only_where_memcheck_saw_no_fault(sanitizer, jobs)
     assert [finding.kind for finding in report.findings] == ["invalid-access"]
 
 
+@pytest.mark.parametrize("flag", ["--kernel=other", "--sanitizer-flag=--padding=0"])
+def test_a_narrowed_check_fixes_nothing(sanitizer, flag):
+    sanitizer.plays(FAULT, "--launch-timeout 5").run(
+        "--sanitizer-flag=--launch-timeout=5", "--json", "b.json", "true"
+    )
+    assert sanitizer.report("--baseline", "b.json", "true").gone[0].fixed
+    assert not sanitizer.report("--baseline", "b.json", flag, "true").gone[0].fixed
+
+
 def test_a_blind_sanitizer_cannot_call_a_run_clean(sanitizer):
     report = sanitizer.acts_as("13.0", sees=False).report("true")
     assert (report.verdict, "blind-sanitizer" in reasons(report)) == ("inconclusive", True)

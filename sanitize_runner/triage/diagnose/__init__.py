@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from sanitize_runner.model.findings import Diagnosis
 from sanitize_runner.model.vocabulary import Kind
-from sanitize_runner.triage.diagnose import calls, indices, pointers, sizes, stated
+from sanitize_runner.triage.diagnose import calls, indices, pointers, races, sizes, stated
 from sanitize_runner.triage.diagnose.case import Case
 
 Rule = Callable[[Case], Diagnosis | None]
@@ -55,7 +55,7 @@ RULES: dict[Kind, tuple[Rule, ...]] = {
     "device-assert": (stated.assertion,),
     "hardware-exception": (stated.hardware_exception,),
     "leak": (stated.leak,),
-    "race": (stated.race,),
+    "race": (races.missing_barrier,),
     "uninitialized-read": (stated.uninitialized,),
     "barrier-error": (stated.barrier,),
     "target-failure": (stated.host_crash,),
@@ -64,4 +64,7 @@ RULES: dict[Kind, tuple[Rule, ...]] = {
 
 def diagnose(case: Case) -> Diagnosis:
     answers = (rule(case) for rule in RULES.get(case.message.kind, ()))
-    return next(filter(None, answers), None) or stated.unknown(case)
+    diagnosis = next(filter(None, answers), None) or stated.unknown(case)
+    if diagnosis.confidence == "likely" and case.has_conditional_code:
+        diagnosis.confidence = "possible"
+    return diagnosis

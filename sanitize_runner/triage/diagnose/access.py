@@ -64,9 +64,13 @@ class Access:
     @cached_property
     def buffer(self) -> Allocation | None:
         allocation = self._nearest[0]
-        if not allocation or self.gap is None:
+        if not allocation or self.gap is None or self.is_explained:
+            return allocation
+        # An overrun that jumps the gap between two buffers lands just before the wrong one.
+        is_before = (self.address or 0) < allocation.base and self.gap > 2 * self.size
+        if is_before and self.suspects and not any("-" in s.expanded for s in self.suspects):
             return None
-        return allocation if self.is_explained or self.gap <= max(_NEAR, allocation.size) else None
+        return allocation if self.gap <= max(_NEAR, allocation.size) else None
 
     @cached_property
     def offsets(self) -> tuple[int, int] | None:
@@ -188,6 +192,15 @@ class Access:
         upper = (guard for guard in self.guards if guard.relation in ("<", "<=", "=="))
         return [guard for guard in upper if varying_in(guard.subject) & varying]
 
+    def bounds_on(self, subscript: Subscript) -> list[Guard]:
+        """One guard for each dimension: `k0 + t < n` makes the loop's own `k0 < n` redundant."""
+        limits = [guard for guard in self.limits_on(subscript) if guard.relation != "=="]
+        return [
+            guard
+            for guard in limits
+            if not any(varying_in(guard.subject) < varying_in(other.subject) for other in limits)
+        ]
+
     def unguarded_in(self, subscript: Subscript) -> set[str]:
         limited = (varying_in(guard.subject) for guard in self.limits_on(subscript))
         free = varying_in(subscript.expanded).difference(*limited)
@@ -199,7 +212,7 @@ class Access:
 
     def admitted_by_guards(self, subscript: Subscript) -> int | None:
         """How many different items the guards let through."""
-        bounds = {g.subject: arithmetic.value(g.bound) for g in self.limits_on(subscript)}
+        bounds = {g.subject: arithmetic.value(g.bound) for g in self.bounds_on(subscript)}
         if not bounds or self.unguarded_in(subscript) or None in bounds.values():
             return None
         return math.prod(bound or 1 for bound in bounds.values())

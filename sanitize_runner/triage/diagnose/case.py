@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sanitize_runner.model.records import Allocation, Frame, Message, Stack
+from sanitize_runner.model.wording import coordinates
 from sanitize_runner.sources.scope import Scope
 from sanitize_runner.sources.tree import SourceTree
 from sanitize_runner.triage.blame import Blame
@@ -40,6 +41,12 @@ class Case:
         frames = self.blame.own(self.message.device_stack)
         return _chain(frames, self.blame.tree, self.host_scope)
 
+    @property
+    def has_conditional_code(self) -> bool:
+        """We cannot tell which side of an `#if` was compiled."""
+        scopes = filter(None, [self.device_scope, self.host_scope])
+        return any(s.function and s.source.has_conditional_code(s.function) for s in scopes)
+
     @cached_property
     def access(self) -> Access:
         return Access(self.message, self.fault.evidence, self.device_scope, self.host_scope)
@@ -64,6 +71,13 @@ class Case:
         frames = self.blame.own_callers(earlier.message)
         place = f" on line {frames[0].line}" if frames and frames[0].line else ""
         return f"`{earlier.message.api}`{place} had failed: {error.text if error else 'error'}."
+
+    def threads_in_words(self) -> list[str]:
+        block, thread, *_ = self.fault.evidence.hits[0]
+        if not block or not thread:
+            return []
+        times = f"{self.fault.count:,} times, first " if self.fault.count > 1 else ""
+        return [f"Reported {times}for thread {coordinates(thread)} of block {coordinates(block)}."]
 
 
 def _chain(frames: tuple[Frame, ...], tree: SourceTree, outer: Scope | None) -> Scope | None:

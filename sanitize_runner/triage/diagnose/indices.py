@@ -5,7 +5,7 @@ import re
 from sanitize_runner.model.findings import Diagnosis
 from sanitize_runner.model.wording import counted, listed
 from sanitize_runner.sources import arithmetic
-from sanitize_runner.sources.indexing import Guard, varying_in
+from sanitize_runner.sources.indexing import Guard, may_hide_a_guard, varying_in
 from sanitize_runner.sources.scope import LOOP
 from sanitize_runner.triage.diagnose.access import Access
 from sanitize_runner.triage.diagnose.case import Case
@@ -55,16 +55,16 @@ def before_the_buffer(case: Case) -> Diagnosis | None:
 def inclusive_guard(case: Case) -> Diagnosis | None:
     access = case.access
     for subscript in access.suspects:
-        for guard in access.limits_on(subscript):
-            if _lets_one_too_many_through(access, guard):
-                return Diagnosis(
-                    cause="off-by-one",
-                    confidence="likely" if access.buffer else "possible",
-                    summary=f"The test `{guard.written}` lets the index reach the count itself.",
-                    evidence=access.facts(),
-                    fix=f"Write `{_exclusive(guard.written)}` on line {guard.line}. "
-                    "If the last item is meant, allocate one more.",
-                )
+        guards = [g for g in access.limits_on(subscript) if _lets_one_too_many_through(access, g)]
+        if guards:
+            edits = (f"`{_exclusive(guard.written)}` on line {guard.line}" for guard in guards)
+            return Diagnosis(
+                cause="off-by-one",
+                confidence="likely" if access.buffer and not subscript.is_offset else "possible",
+                summary=f"The test `{guards[0].written}` lets the index reach the count itself.",
+                evidence=access.facts(),
+                fix=f"Write {listed(edits)}. If the last item is meant, allocate one more.",
+            )
     return None
 
 
@@ -78,7 +78,8 @@ def _lets_one_too_many_through(access: Access, guard: Guard) -> bool:
         is_in_a_loop = LOOP in guard.subject and access.starts_at_the_end
         return access.is_one_element_over or (is_in_a_loop and access.overrun < access.buffer.size)
     one_more_item = access.buffer.size // bound  # an element, a struct or a whole row
-    return 0 < access.overrun <= one_more_item
+    one_more_column = access.size if one_more_item > access.size else 0
+    return 0 < access.overrun <= one_more_item + one_more_column
 
 
 def _exclusive(test: str) -> str:
@@ -104,8 +105,8 @@ def one_element_too_far(case: Case) -> Diagnosis | None:
             confidence="likely" if is_shifted or is_the_count else "possible",
             summary=f"`{subscript.text}` reaches exactly one element past the end.",
             evidence=access.facts(),
-            fix=f"The last valid index is {access.elements - 1:,}. Stop one item earlier, or "
-            "allocate one more element if it is meant to exist.",
+            fix=f"The last valid index is {access.elements - 1:,}. Subtract 1 from an index "
+            "that starts at 1, stop one item earlier, or allocate one more element.",
         )
     return None
 
@@ -134,6 +135,8 @@ def unguarded_index(case: Case) -> Diagnosis | None:
         axes = sorted({name[-1] for name in free})
         is_partly_guarded = any(LOOP not in g.subject for g in access.limits_on(subscript))
         is_clear = _is_the_launchs_surplus(access, axes, is_partly_guarded)
+        if access.scope and may_hide_a_guard(access.scope, subscript):
+            continue
         launched = access.threads_launched
         test = f"if ({subscript.written} < n)" if subscript.written.isidentifier() else None
         return Diagnosis(
@@ -170,14 +173,15 @@ def offset_beyond_guard(case: Case) -> Diagnosis | None:
         if subscript.is_loaded_from_memory or not limits:
             continue
         if all(arithmetic.normal_form(guard.subject) != index for guard in limits):
+            moved = f", where `{subscript.array}` starts inside the buffer" * subscript.is_offset
             return Diagnosis(
                 cause="missing-bounds-check",
                 confidence="possible",
                 summary=f"The guard tests `{limits[0].written}`, but the access goes further, "
-                f"to `{subscript.text}`.",
+                f"to `{subscript.text}`{moved}.",
                 evidence=access.facts(),
-                fix=f"Test `{subscript.written}` itself against the length, or allocate the "
-                "extra elements.",
+                fix="Test the whole index, with all that is added to it, against the length. "
+                "Or allocate the extra elements.",
             )
     return None
 
@@ -217,8 +221,9 @@ def past_the_end(case: Case) -> Diagnosis | None:
         confidence="likely" if access.starts_at_the_end or is_bounded_space else "possible",
         summary=f"The access lies past the end of {what}.",
         evidence=access.facts()
-        + ([f"The index of `{loaded.text}` is read from memory."] if loaded else []),
-        fix="Check the stored indices where they are made, or test each before it is used."
+        + ([f"The index of `{loaded.text}` depends on the data."] if loaded else []),
+        fix="Keep the index below the buffer's length: mend or reject the data that it comes "
+        "from, or clamp it where it is computed."
         if loaded
         else "Compare the index, or the length copied, with the size of the array. "
         "Limit the one or enlarge the other.",

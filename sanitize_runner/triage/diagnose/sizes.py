@@ -6,7 +6,7 @@ from collections import Counter
 from sanitize_runner.model.findings import Diagnosis
 from sanitize_runner.model.wording import counted
 from sanitize_runner.sources import arithmetic, syntax
-from sanitize_runner.sources.indexing import Subscript, varying_in
+from sanitize_runner.sources.indexing import Guard, Subscript, varying_in
 from sanitize_runner.sources.scope import Binding
 from sanitize_runner.triage.diagnose.access import Access
 from sanitize_runner.triage.diagnose.case import Case
@@ -20,13 +20,18 @@ def dynamic_shared_too_small(case: Case) -> Diagnosis | None:
     if case.message.space != "shared" or not scope or not launch:
         return None
     configuration = launch.launch_configuration()
-    if not configuration or not re.search(r"extern\s+__shared__", scope.source.code):
+    static = " ".join(re.findall(r"(?<!extern )__shared__[^;]*", scope.body))
+    is_static = any(re.search(rf"\b{re.escape(s.array)}\s*\[", static) for s in access.suspects)
+    if not configuration or is_static or "extern __shared__" not in scope.source.code:
         return None
     size = configuration[2] if len(configuration) > 2 else "0"
     given, threads = launch.value(size), access.block_size
     is_short = given is not None and threads and given < threads * access.size
-    lacks_sizeof = "sizeof" not in launch.expand(size) and access.size > 1
-    if not is_short and not lacks_sizeof and any(map(access.limits_on, access.suspects)):
+    has_sizeof = "sizeof" in launch.expand(size) or access.size == 1
+    is_by_block = not any("blockIdx" in subscript.expanded for subscript in access.suspects)
+    if not is_by_block or (
+        has_sizeof and not is_short and any(map(access.limits_on, access.suspects))
+    ):
         return None
     evidence = access.facts()
     if given is not None and threads:
@@ -34,14 +39,13 @@ def dynamic_shared_too_small(case: Case) -> Diagnosis | None:
             f"The launch gives each block {counted(given, 'byte')}; its {threads:,} threads need "
             f"{threads * access.size:,} for one element each."
         )
-    is_dynamic = "extern" in scope.before or "__shared__" not in scope.body
     return Diagnosis(
         cause="undersized-allocation",
-        confidence="likely" if is_short and is_dynamic else "possible",
-        summary="The launch gives the kernel too little dynamic shared memory.",
+        confidence="likely" if is_short else "possible",
+        summary="The kernel uses more dynamic shared memory than the launch gives it.",
         evidence=evidence,
-        fix=f"The third value in `<<<...>>>` on line {launch.line} is in bytes: pass the number "
-        "of elements times `sizeof` the element.",
+        fix=f"The third value in `<<<...>>>` on line {launch.line} is in bytes. It must cover "
+        "every element that the kernel indexes, times `sizeof` the element.",
     )
 
 
@@ -79,7 +83,8 @@ def size_in_elements(case: Case) -> Diagnosis | None:
         for guard in access.limits_on(subscript)
     }
     is_the_count = _wants(access, access.buffer.size) or arithmetic.normal_form(expanded) in bounds
-    if "sizeof" in expanded or not is_the_count:
+    is_scaled = re.search(rf"\*\s*{access.size}\b|\b{access.size}\s*\*", size.expression)
+    if "sizeof" in expanded or is_scaled or not is_the_count:
         return None
     return Diagnosis(
         cause="undersized-allocation",
@@ -122,11 +127,15 @@ def _strides(access: Access, subscript: Subscript) -> list[tuple[str, set[str]]]
         products = {
             arithmetic.normal_form(f"({a})*({b})") for a in others for b in others if a != b
         }
-        name = max(varying_in(guard.subject) & varying_in(subscript.expanded))
-        extra = Counter(arithmetic.factors(subscript.expanded, name))
-        extra -= Counter(arithmetic.factors(guard.subject, name))
-        strides += [(factor, {*others, *products}) for factor in extra if factor != "1"]
+        strides += [(factor, {*others, *products}) for factor in _multipliers(guard, subscript)]
     return strides
+
+
+def _multipliers(guard: Guard, subscript: Subscript) -> list[str]:
+    name = max(varying_in(guard.subject) & varying_in(subscript.expanded))
+    extra = Counter(arithmetic.factors(subscript.expanded, name))
+    extra -= Counter(arithmetic.factors(guard.subject, name))
+    return [factor for factor in extra if factor != "1"]
 
 
 def _is_plain(access: Access) -> bool:
@@ -175,23 +184,28 @@ def _stride_facts(access: Access, items: int | None) -> list[str]:
 def guard_admits_too_many(case: Case) -> Diagnosis | None:
     access = case.access
     for subscript in access.suspects if access.overrun else ():
-        limits = [guard for guard in access.limits_on(subscript) if guard.relation != "=="]
+        limits = access.bounds_on(subscript)
         if not limits or access.unguarded_in(subscript) or subscript.is_loaded_from_memory:
             continue
         items = access.admitted_by_guards(subscript)
         index = arithmetic.normal_form(subscript.expanded)
         is_tested = any(arithmetic.normal_form(guard.subject) == index for guard in limits)
-        if is_tested or (items and items > access.elements):
-            admits = [f"The guard admits {counted(items, 'item')}."] if items else []
-            return Diagnosis(
-                cause="undersized-allocation",
-                confidence="possible",
-                summary=f"The access is guarded by `{limits[0].written}`, but the buffer is "
-                "smaller than that bound.",
-                evidence=access.facts() + admits,
-                fix="Allocate as many elements as the kernel is told of. If the allocation is "
-                "right, pass the kernel this buffer's own length, in elements.",
-            )
+        if not is_tested and not (items and items > access.elements):
+            continue
+        # It is the slowest dimension that runs off the end.
+        guard = max(limits, key=lambda each: len(_multipliers(each, subscript)))
+        bound, evidence = arithmetic.value(guard.bound), access.facts()
+        if bound and items:
+            noun, room = "row" if len(limits) > 1 else "item", access.elements * bound // items
+            evidence.append(f"The guard admits {counted(bound, noun)}; there is room for {room:,}.")
+        return Diagnosis(
+            cause="undersized-allocation",
+            confidence="possible",
+            summary=f"The guard `{guard.written}` admits more than `{subscript.array}` holds.",
+            evidence=evidence,
+            fix=f"Make the two agree: on line {guard.line}, test against this buffer's own length "
+            "(in elements, not bytes), or allocate as much as the guard admits.",
+        )
     return None
 
 

@@ -4,8 +4,9 @@ import re
 
 from sanitize_runner.knowledge.topics import topics
 from sanitize_runner.model.findings import Diagnosis
+from sanitize_runner.model.names import base_name
 from sanitize_runner.model.vocabulary import Cause, Confidence
-from sanitize_runner.model.wording import coordinates, counted
+from sanitize_runner.model.wording import counted, listed
 from sanitize_runner.sources import syntax
 from sanitize_runner.sources.pointers import origin_of
 from sanitize_runner.triage.diagnose.case import Case
@@ -18,35 +19,24 @@ _EXCEPTIONS: dict[str, tuple[Cause, Confidence]] = {
 }
 
 
-def _threads(case: Case) -> list[str]:
-    block, thread, *_ = case.fault.evidence.hits[0]
-    if not block or not thread:
-        return []
-    first = f"thread {coordinates(thread)} of block {coordinates(block)}"
-    count = case.fault.count
-    return [
-        f"Reported for {first}." if count == 1 else f"Reported {count:,} times, first for {first}."
-    ]
-
-
 def _textbook(case: Case, cause: Cause, confidence: Confidence) -> Diagnosis:
     topic = topics("causes")[cause]
     return Diagnosis(
         cause=cause,
         confidence=confidence,
         summary=topic.meaning,
-        evidence=_threads(case),
+        evidence=case.threads_in_words(),
         fix=topic.advice,
     )
 
 
-def heap_misuse(case: Case) -> Diagnosis | None:
+def heap_misuse(case: Case) -> Diagnosis:
     problem, scope = case.message.problem.lower(), case.device_scope
     if "double" not in problem and "invalid pointer" not in problem:
-        return None
+        return _heap_trouble(case)
     cause: Cause = "double-free" if "double" in problem else "invalid-free"
     address = case.fault.evidence.hits[0][2]
-    evidence = [*_threads(case), *([f"The pointer is {address:#x}."] if address else [])]
+    evidence = [*case.threads_in_words(), *([f"The pointer is {address:#x}."] if address else [])]
     if not case.blame.own(case.message.device_stack):
         return Diagnosis(
             cause=cause,
@@ -80,6 +70,20 @@ def heap_misuse(case: Case) -> Diagnosis | None:
     )
 
 
+def _heap_trouble(case: Case) -> Diagnosis:
+    is_corrupt = "corruption" in case.message.problem
+    return Diagnosis(
+        cause="unknown",
+        confidence="possible",
+        summary=f"The device heap reports: {case.message.problem}.",
+        evidence=case.threads_in_words(),
+        fix="Look for an earlier write outside a block that a kernel's `malloc` returned."
+        if is_corrupt
+        else "Check the size and the result of `malloc` in the kernel. The heap has 8 MB unless "
+        "`cudaLimitMallocHeapSize` is raised.",
+    )
+
+
 def stream_order(case: Case) -> Diagnosis:
     message = case.message
     is_late = message.problem == "Use-after-free"
@@ -103,7 +107,7 @@ def assertion(case: Case) -> Diagnosis:
         summary=f"The assertion `{told.condition}` failed."
         if told
         else "An `assert` failed in a kernel. The program's stderr has its text.",
-        evidence=_threads(case),
+        evidence=case.threads_in_words(),
         fix="Find out why the condition is false: the kernel's input is wrong as a rule, such as "
         "an index or a label outside its range.",
     )
@@ -127,74 +131,34 @@ def leak(case: Case) -> Diagnosis:
         fix = f"Destroy each {message.problem} before its context."
     else:
         fix = "Free it on every path, or hold it in an owner such as `thrust::device_vector`."
+    evidence = [f"{counted(total, 'byte')} in {counted(count, 'allocation')}."] if total else []
+    # Where a helper allocates, it is the caller that tells which buffer is meant.
+    stacks = (case.blame.own_callers(site.message) for site in case.fault.sites)
+    callers = {(base_name(f.file), f.line) for stack in stacks for f in stack[1:2] if f.file}
+    if places := [f"{file}:{line}" for file, line in sorted(callers, key=str)[:5]]:
+        evidence.append(f"Called from {listed(places)}.")
     return Diagnosis(
         cause="leak",
         confidence="certain",
         summary="This allocation is never freed.",
-        evidence=[f"{counted(total, 'byte')} in {counted(count, 'allocation')}."] if total else [],
+        evidence=evidence,
         fix=fix,
     )
-
-
-def race(case: Case) -> Diagnosis:
-    message = case.message
-    if not message.race:
-        return Diagnosis(
-            cause="missing-barrier",
-            confidence="likely",
-            summary=f"The address is {message.problem or 'in a block that may not be running'}.",
-            evidence=_threads(case),
-            fix="Call `cluster.sync()` before the first access to another block's shared memory, "
-            "and again after the last.",
-        )
-    sides = [side for site in case.fault.sites for side in site.message.race]
-    lines = sorted({side.frame.line for side in sides if side.frame.line})
-    hazards = sum(side.hazards or 0 for side in sides) or case.fault.count
-    evidence = [f"Racecheck counted {counted(hazards, 'hazard')}."]
-    if message.severity == "warning":
-        evidence.append("All lie within a warp, whose threads need not run in step.")
-    if all(side.access == "write" for side in sides) or _updates_one_cell(case):
-        return Diagnosis(
-            cause="missing-barrier",
-            confidence="possible",
-            summary="Several threads write the same shared address, in no fixed order.",
-            evidence=evidence,
-            fix="Use an atomic such as `atomicAdd`, or let one thread write. If the writes belong "
-            "to different steps, put `__syncthreads()` between them.",
-        )
-    place = "between the write and the read, in each turn of any loop"
-    if len(lines) > 1:
-        place = (
-            f"between line {lines[0]} and line {lines[-1]}, and again before a loop repeats them"
-        )
-    return Diagnosis(
-        cause="missing-barrier",
-        confidence="likely",
-        summary="One thread reads shared memory that another writes, with no barrier between.",
-        evidence=evidence,
-        fix=f"Put `__syncthreads()` {place}. Every thread of the block must reach it.",
-    )
-
-
-def _updates_one_cell(case: Case) -> bool:
-    statement = case.device_scope.statement if case.device_scope else ""
-    update = re.search(r"(?:^|[;)] ?)(\w+(?:\[.*?\])?) ?(?:\+\+|[-+]=)", statement)
-    if not update or not case.device_scope:
-        return False
-    index = case.device_scope.expand(update[1])
-    return "threadIdx" not in index or index.count("[") > 1 or "%" in index
 
 
 def uninitialized(case: Case) -> Diagnosis:
     message = case.message
     if message.device_stack:
+        arrays = dict.fromkeys(f"`{subscript.array}`" for subscript in case.access.suspects)
+        through = f", through {' or '.join(arrays)}" if arrays else ""
         return Diagnosis(
             cause="uninitialized",
             confidence="certain",
-            summary="The kernel reads memory that nothing has written.",
-            evidence=_threads(case),
+            summary=f"The kernel reads memory that nothing has written{through}.",
+            evidence=case.threads_in_words(),
             fix="`cudaMalloc` does not clear memory. Call `cudaMemset` or copy data in first, and "
-            "check that the length covers all that the kernel reads.",
+            "check that this covers all that the kernel reads, such as the border of a buffer "
+            "whose inside another kernel fills.",
         )
     return Diagnosis(
         cause="uninitialized",
@@ -244,7 +208,7 @@ def other_than_bounds(case: Case) -> Diagnosis | None:
 
 def unknown(case: Case) -> Diagnosis:
     topic, message = topics("kinds")[case.message.kind], case.message
-    facts = case.access.facts() if message.kind == "invalid-access" else _threads(case)
+    facts = case.access.facts() if message.kind == "invalid-access" else case.threads_in_words()
     said = [f"The sanitizer says: {message.problem}."] if message.problem else []
     return Diagnosis(
         cause="unknown",
