@@ -42,8 +42,6 @@ class Draft:
         elif "module" in groups:
             if self.host_stacks and (stack := self.host_stacks[-1]):
                 stack[-1] = frames.continued(stack[-1], facts.get("module", ""))
-        elif "device_frame" in facts:
-            self.device_stack.append(frames.device_frame(facts["device_frame"]))
         elif "moment" in facts:
             self.host_stacks.append([])
             self.message.host_moment = self.message.host_moment or facts["moment"]
@@ -58,7 +56,7 @@ class Draft:
 
     def finish(self, text: str) -> Record:
         message, record = self.message, self.record
-        if self.race:
+        if self.race and message.kind == "race":
             first = self.race[0]
             self.device_stack = self.device_stack or [first.frame]
             message.race, message.access = tuple(self.race[:MAX_FRAMES]), first.access
@@ -99,6 +97,8 @@ class Draft:
             record.address = int(facts["address"], 16)
         if "base" in facts:
             record.allocation = allocation(facts["base"], facts["extent"])
+        if "device_frame" in facts:
+            self.device_stack.append(frames.device_frame(facts["device_frame"]))
         if "side" in facts:
             place, hazards = facts["side_at"], None
             if found := grammar.HAZARD_COUNT.search(place):

@@ -15,7 +15,7 @@ from sanitize_runner.model.records import Frame
 _HEX = r"0x([0-9a-fA-F]{1,16})"
 _LEADING_PC = re.compile(rf"{_HEX}(?: in |$)")
 _BRACKETED_PC = re.compile(rf"\[{_HEX}\](?: in |$)")
-_TRAILING_PC = re.compile(rf"\+{_HEX}$")
+_TRAILING_PC = re.compile(rf"[+:]{_HEX}$")
 _LEGACY_SYMBOL = re.compile(rf" [:+] {_HEX}\)$")
 _TRAILING_LINE = re.compile(r":(\d{1,9})$")
 _INNER_LINE = re.compile(r":(\d{1,9}):(?!:)")

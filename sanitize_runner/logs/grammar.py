@@ -77,7 +77,11 @@ HEADLINES = (
     ),
     _headline("barrier-error", r"Barrier error(?: detected)?\.? ?(?P<problem>.*)"),
     _headline("barrier-error", r"(?P<problem>Warpgroup MMA sequence error.*)"),
-    _headline("barrier-error", rf"{_LEVEL}(?P<problem>Deadlock) detected in "),
+    _headline(
+        "barrier-error",
+        rf"{_LEVEL}(?P<problem>Deadlock) detected in (?:.{{0,80}}? at \((?P<thread>{INDEX})\) "
+        rf"{_BLOCK}.{{0,120}}? at (?P<device_frame>.*))?",
+    ),
     _headline("device-assert", r"(?i:(?:Warp |Device-side |Device )?assert(?:ion)?(?: failed)?)$"),
     _headline(
         "hardware-exception",

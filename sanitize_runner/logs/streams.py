@@ -30,7 +30,7 @@ _LOOSE_MARKER = re.compile(r"={5,}")
 # Lines that routing would leave as they are: indented, blank, or a headline that floods.
 _REGULAR_LINES = re.compile(
     rf"(?:{_LEAD}(?:(?:  |Invalid |Program hit |Leaked |Uninitialized __|Barrier error )"
-    r".*(?<!=))?\n)+"
+    r".*(?<!=)(?<!=.))?\n)+"
 )
 
 
@@ -38,12 +38,9 @@ _REGULAR_LINES = re.compile(
 class Stream:
     number: int
     tag: str
+    rank: int | None
     last_line: str = ""
     lines: list[str] = field(default_factory=list)
-
-    @property
-    def rank(self) -> int | None:
-        return _rank_in(self.tag)
 
     def is_inside_a_record(self) -> bool:
         line = self.last_line.strip()
@@ -160,7 +157,7 @@ class Router:
             self.is_over_limit = True
             return self._latest
         self._count += 1
-        return self._register(Stream(self._count, tag), tag)
+        return self._register(Stream(self._count, tag, _rank_in(tag)), tag)
 
     def _register(self, stream: Stream, tag: str) -> Stream:
         stream.tag = tag
@@ -193,8 +190,8 @@ def _at_any_time(prefix: str) -> str:
 
 
 def _reindented(body: str) -> str:
-    line = body.strip()
-    is_detail = body.startswith("\t") or grammar.detail(line)
+    line = body.lstrip()
+    is_detail = body.startswith("\t") or grammar.detail(line.rstrip())
     return _INDENT + line if line and is_detail else line
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -32,12 +31,11 @@ def installed(name: str) -> Iterator[Path]:
 
 def chosen(path: Path, option: str) -> Path:
     """The program that the user named, by its path or by its name alone."""
-    if found := shutil.which(path):
-        return Path(found).absolute()
+    # The file comes first: pathlib has dropped any `./` that would tell it from a bare name.
+    if path.is_file() and os.access(path, os.X_OK):
+        return path.absolute()
     if len(path.parts) == 1 and (copy := next(installed(path.name), None)):
         return copy
-    if path.is_file() and os.access(path, os.X_OK):  # pathlib has dropped the `./`
-        return path.absolute()
     raise InputError(f"{option} {path} is not a program that can be run.")
 
 

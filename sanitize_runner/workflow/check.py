@@ -20,9 +20,10 @@ from sanitize_runner.toolchain.sanitizer import find_sanitizer
 from sanitize_runner.workflow import environment
 from sanitize_runner.workflow.conclude import conclude, load_baseline
 from sanitize_runner.workflow.flags import users_flags
-from sanitize_runner.workflow.investigate import chosen_tools, investigate
+from sanitize_runner.workflow.investigate import investigate
 from sanitize_runner.workflow.parse import source_tree
 from sanitize_runner.workflow.passes import PassRunner
+from sanitize_runner.workflow.plan import chosen_tools
 from sanitize_runner.workflow.progress import Progress
 from sanitize_runner.workflow.subject import Subject
 from sanitize_runner.workflow.target import Target, rank
@@ -78,7 +79,7 @@ class _Check:
                 report.gaps.insert(0, gap(self.stop.reason or "build-failed"))
         if report.gaps or not self.sanitizer:
             return
-        tools = chosen_tools(settings, self.flags, is_repro=compiler is not None)
+        tools = chosen_tools(self.target, settings, self.flags)
         is_one_pass = not (compiler or settings.thorough) and len(tools) == settings.repeat == 1
         runner = PassRunner(
             self.sanitizer,

@@ -66,6 +66,12 @@ MESSAGES = [
     ),
     ("Barrier error detected. Divergent thread(s) in block.", dict(kind="barrier-error")),
     ("Warpgroup MMA sequence error detected. Bad order", dict(kind="barrier-error")),
+    (
+        "Deadlock detected in Syncwarp called by threads starting at (32,0,0) in block (1,0,0), "
+        "(active mask: 0xff) at k()+0x10 in a.cu:9\n"
+        "Barrier called by threads starting at (0,0,0) in block (1,0,0)",
+        dict(kind="barrier-error", problem="Deadlock", thread=[32, 0, 0], file="a.cu", line=9),
+    ),
     ("Warp assert", dict(kind="device-assert")),
     (
         "Fatal UVM GPU fault of type invalid pde\n    during atomic access to address 0x21ce0",

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -37,3 +38,17 @@ def test_shuffled_lines_parse_alike_at_any_read_size(lines, size):
     log = b"".join(prefix + line for prefix, line in lines)
     assert read_in_pieces(log, size) == read_in_pieces(log, len(log) + 1)
     assert parsed(log).gate in ("fail", "incomplete") or b"COMPUTE-SANITIZER" in log
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        b"========= CUDA-MEMCHECK\n========= Leaked 1 bytes \n=========     Host Frame: f\n",
+        b"=========     Saved host backtrace\n=========         Host Frame: m=== \n",
+        b"[1,1]:========= Internal error\n1[1,]:========= Internal error\n[1,1]:========= x\n",
+        b"========= Warp assert\n=========  at __assert\n=========  Read Thread (1,0,0) at f+0x7\n",
+    ],
+)
+def test_what_fuzzing_found(log):
+    assert read_in_pieces(log, 1) == read_in_pieces(log, len(log))
+    assert parsed(log).verdict != "clean"

@@ -122,3 +122,16 @@ def test_a_reader_that_leaves_early_loses_no_file(sanitizer):
         child.stdout.close()
         assert b"Traceback" not in child.stderr.read()
     assert (child.returncode, len(load_report("r.json").findings)) == (1, 1)
+
+
+def test_a_signal_during_the_build_ends_the_compiler_and_writes_the_report(sanitizer):
+    Path("a.cu").touch()
+    Path("nvcc").write_text('#!/bin/sh\n[ "$1" = --version ] && exit\necho $$ > pid\nsleep 100\n')
+    Path("nvcc").chmod(0o755)
+    words = ["run", "--sanitizer", sanitizer.path, "--nvcc", "./nvcc", "--json", "r.json", "a.cu"]
+    with subprocess.Popen([COMMAND, *words]) as child:
+        while not Path("pid").exists() and child.poll() is None:
+            time.sleep(0.05)
+        child.terminate()
+    assert (child.returncode, reasons(load_report("r.json"))) == (3, ["interrupted"])
+    assert list(Path(os.environ["TMPDIR"]).iterdir()) == []
