@@ -17,6 +17,8 @@ _PLAIN: dict[Kind, str] = {
 def title(message: Message, where: Frame | None) -> str:
     function = where.function if where else None
     place = f" in {display_name(function)}" if function and function != "<module>" else ""
+    if message.kind == "heap-misuse" and not where:  # with no frame of the user's, we doubt it
+        return f"Reported {what_happened(message).lower()}"
     return what_happened(message) + ("" if message.kind == "api-error" else place)
 
 

@@ -154,7 +154,7 @@ def test_a_heap_error_with_no_frame_of_the_users_is_only_reported():
     )
     (finding,) = parsed(whole_log(record, failed_call())).findings
     assert (finding.diagnosis.cause, finding.diagnosis.confidence) == ("double-free", "possible")
-    assert "from source" in finding.diagnosis.fix
+    assert (finding.title, "from source" in finding.diagnosis.fix) == ("Reported double free", True)
 
 
 @pytest.mark.parametrize(

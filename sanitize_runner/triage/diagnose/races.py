@@ -21,7 +21,7 @@ def missing_barrier(case: Case) -> Diagnosis:
     sides = [side for site in case.fault.sites for side in site.message.race]
     lines = sorted({side.frame.line for side in sides if side.frame.line})
     hazards = sum(side.hazards or 0 for side in sides) or case.fault.count
-    evidence = [f"Racecheck counted {counted(hazards, 'hazard')}."]
+    evidence = [f"The log shows {counted(hazards, 'hazard')}."]
     if message.severity == "warning":
         evidence.append("All lie within a warp, whose threads need not run in step.")
     if all(side.access == "write" for side in sides) or _updates_one_cell(case):
