@@ -17,7 +17,8 @@ FIXTURES = ROOT / "fixtures"
 LOGS = FIXTURES / "logs"
 PROGRAMS = FIXTURES / "programs"
 SHARED = ROOT.parent / "shared"
-COMMAND = str(Path(sys.executable).with_name("sanitize-runner"))
+_BESIDE_PYTHON = shutil.which("sanitize-runner", path=Path(sys.executable).parent)
+COMMAND = _BESIDE_PYTHON or shutil.which("sanitize-runner")
 TRUTH = json.loads((FIXTURES / "truth.json").read_text())
 BASE = 0x7F5A4A800000
 
