@@ -41,9 +41,11 @@ format: $(READY) ## Format the code
 	$(BIN)/ruff format .
 
 bench: $(READY) ## Time the log reader beside CTest's
+	$(BIN)/python -m compileall -q sanitize_runner  # as an installation would
 	$(BIN)/python benchmarks/parse.py
 
 bench-gpu: $(READY) ## Time `run` beside the plain sanitizer
+	$(BIN)/python -m compileall -q sanitize_runner
 	$(BIN)/python benchmarks/gpu.py
 
 screenshot: $(READY) ## Redraw the README's picture

@@ -12,7 +12,7 @@ from pathlib import Path
 HERE = Path(__file__).parent
 COMMAND = Path(sys.executable).with_name("sanitize-runner")
 TORCH_LOG = HERE.parent / "fixtures/logs/triton_no_mask/memcheck-full-paths.log"
-ROUNDS = 5
+ROUNDS = 7
 
 
 def flood(records: int, sites: int = 1) -> Iterator[str]:
@@ -44,9 +44,10 @@ def measure(command: list[str | Path]) -> tuple[float, int]:
     return time.perf_counter() - started, usage.ru_maxrss // 1024
 
 
-def median(command: list[str | Path], rounds: int) -> tuple[float, int]:
-    results = [measure(command) for _ in range(rounds)]
-    return statistics.median(seconds for seconds, _ in results), max(mb for _, mb in results)
+def in_turns(commands: list[list[str | Path]], rounds: int) -> list[tuple[float, int]]:
+    """Median seconds and peak memory. They take turns, so that a change in load hits them alike."""
+    results = zip(*([measure(command) for command in commands] for _ in range(rounds)), strict=True)
+    return [(statistics.median(s for s, _ in runs), max(mb for _, mb in runs)) for runs in results]
 
 
 def main() -> None:
@@ -64,17 +65,18 @@ def main() -> None:
         for name, (lines, has_peer) in cases.items():
             with log.open("w") as file:
                 file.writelines(lines)
-            ours, our_mb = median([COMMAND, "parse", "--json", report, log], ROUNDS)
+            commands: list[list[str | Path]] = [[COMMAND, "parse", "--json", report, log]]
+            commands += [["bash", HERE / "ctest_baseline.sh", log]] * has_peer
+            (ours, our_mb), *peers = in_turns(commands, ROUNDS)
             peer = "not run | | "
-            if has_peer:
-                theirs, their_mb = median(["bash", HERE / "ctest_baseline.sh", log], 3)
+            for theirs, their_mb in peers:
                 peer = f"{theirs:.2f} s | {their_mb} MB | {theirs / ours:.1f}"
             print(
                 f"| {name} | {log.stat().st_size / 1e6:.1f} MB | {ours:.2f} s | {our_mb} MB "
                 f"| {report.stat().st_size / 1000:.1f} KB | {peer} |",
                 flush=True,
             )
-    print(f"\n--help: {median([COMMAND, '--help'], 11)[0]:.2f} s")
+    print(f"\n--help: {in_turns([[COMMAND, '--help']], 11)[0][0]:.2f} s")
 
 
 if __name__ == "__main__":

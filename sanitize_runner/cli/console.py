@@ -45,14 +45,16 @@ def complain(message: str) -> None:
 
 def show(render: Callable[[int], "Text"], *, to_stderr: bool = False) -> None:
     """`render` is given the width to fill."""
+    stream = sys.stderr if to_stderr else sys.stdout
+    if not (stream and stream.isatty()) and not os.environ.get("FORCE_COLOR"):
+        _write(stream, render(_PIPE_WIDTH).plain + "\n")
+        return
     from rich.console import Console
 
-    stream = sys.stderr if to_stderr else sys.stdout
     screen, page = Console(file=stream), io.StringIO()
-    width = min(screen.width, _MAX_WIDTH) if screen.is_terminal else _PIPE_WIDTH
     has_colour = screen.color_system and not os.environ.get("NO_COLOR")
     painter = Console(file=page, color_system="standard" if has_colour else None)
-    painter.print(render(width), soft_wrap=True)
+    painter.print(render(min(screen.width, _MAX_WIDTH)), soft_wrap=True)
     _write(stream, page.getvalue())
 
 

@@ -12,7 +12,7 @@ MAX_FRAMES = 1000  # runaway recursion prints one frame for each level
 
 @lru_cache(maxsize=4096)
 def index3(text: str) -> Index3:
-    x, y, z, *_ = *map(int, text.split(",")), 0, 0
+    x, y, z, *_ = *map(int, text.replace(",", " ").split()), 0, 0
     return x, y, z
 
 

@@ -6,6 +6,7 @@ None may backtrack more than linearly: numbers are bounded, and no two open repe
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from sanitize_runner.model.records import Banner, Summary
@@ -14,9 +15,9 @@ from sanitize_runner.model.vocabulary import GapReason, Kind
 MARKER = "=" * 9
 XML_ROOT = "<ComputeSanitizerOutput"
 
-NUMBER = r"\d{1,20}(?:[,.' ]\d{2,3}){0,8}"  # with any locale's thousands separator
+NUMBER = r"\d[\d,.' ]{0,40}(?<=\d)"  # with any locale's thousands separator
 HEX = r"0x[0-9a-fA-F]{1,16}"
-INDEX = r"\d{1,10}(?:, ?\d{1,10}){0,2}"
+INDEX = r"\d[\d, ]{0,40}"
 _SPACE = r"(?:_{0,2}(?:remote_)?(?P<space>global|shared|local|constant)_{0,2} )"
 _SIZE = rf"of size (?P<size>{NUMBER})"
 _LEVEL = r"(?:(?P<level>(?i:error|warn|warning|info)) ?: ?)?"
@@ -26,85 +27,79 @@ _CALL = r"on CUDA API call(?: to (?P<api>\w+))?"
 
 class Headline(NamedTuple):
     kind: Kind
-    pattern: re.Pattern[str]
-    gap: GapReason | None
-
-
-def _headline(kind: Kind, pattern: str, gap: GapReason | None = None) -> Headline:
-    return Headline(kind, re.compile(pattern, re.ASCII), gap)
+    pattern: str
+    gap: GapReason | None = None
 
 
 HEADLINES = (
-    _headline("invalid-access", rf"Invalid {_SPACE}?(?:(?P<access>read|write|atomic)|\S+) {_SIZE}"),
-    _headline(
+    Headline("invalid-access", rf"Invalid {_SPACE}?(?:(?P<access>read|write|atomic)|\S+) {_SIZE}"),
+    Headline(
         "api-error",
         r"Program hit (?:(?P<error>cudaError\w+|CUDA_ERROR_\w+)|(?P<problem>[^(]{1,300}?)) "
         rf"\(error (?P<code>\d{{1,9}})\)(?:(?: due to \W?(?P<text>.{{0,300}}?)\W?| \S+)? {_CALL})?",
     ),
-    _headline("api-error", rf"Program hit error (?P<code>\d{{1,9}}) {_CALL}"),
-    _headline("api-error", r"CUDA API (?P<level>Error|Warning): (?P<problem>.*)"),
-    _headline(
+    Headline("api-error", rf"Program hit error (?P<code>\d{{1,9}}) {_CALL}"),
+    Headline("api-error", r"CUDA API (?P<level>Error|Warning): (?P<problem>.*)"),
+    Headline(
         "leak",
         rf"Leaked (?P<size>{NUMBER}) bytes?(?: at (?P<address>{HEX}))?"
         r"(?: on the (?P<problem>device heap))?",
     ),
-    _headline("leak", r"Leaked an? (?P<problem>\w+)"),
-    _headline(
+    Headline("leak", r"Leaked an? (?P<problem>\w+)"),
+    Headline(
         "heap-misuse", r"Malloc/Free (?P<level>(?i:error|warning)) encountered ?: ?(?P<problem>.*)"
     ),
-    _headline(
+    Headline(
         "use-after-free",
         r"(?P<problem>Use-after-free|Use-before-alloc|Free-before-alloc)"
         rf"(?: on allocation {_SIZE}(?: bytes)? at (?P<address>{HEX}))?",
     ),
-    _headline("race", rf"{_LEVEL}Race reported between (?P<side>\w+) access at (?P<side_at>.*)"),
-    _headline(
+    Headline("race", rf"{_LEVEL}Race reported between (?P<side>\w+) access at (?P<side_at>.*)"),
+    Headline(
         "race",
         rf"{_LEVEL}(?:\([\w ]{{1,40}}\) ?)?Potential (?P<problem>\w+) hazard detected"
         rf"(?: \([\w: ]{{1,40}}\))?(?: at {_SPACE}(?P<address>{HEX})(?: {_BLOCK})?)?",
     ),
-    _headline("race", rf"{_LEVEL}Potential invalid {_SPACE}(?P<access>\w+) {_SIZE}"),
-    _headline("uninitialized-read", rf"Uninitialized {_SPACE}memory (?P<access>\w+) {_SIZE}"),
-    _headline(
+    Headline("race", rf"{_LEVEL}Potential invalid {_SPACE}(?P<access>\w+) {_SIZE}"),
+    Headline("uninitialized-read", rf"Uninitialized {_SPACE}memory (?P<access>\w+) {_SIZE}"),
+    Headline(
         "uninitialized-read",
         rf"Host API (?:uninitialized )?memory access(?: error at host access to (?P<address>{HEX})"
         rf" {_SIZE})?",
     ),
-    _headline(
+    Headline(
         "unused-memory",
         rf"Unused {_SPACE}?memory in allocation(?: (?P<address>{HEX}))?"
         rf"(?:(?: called .{{1,300}}?)? {_SIZE}(?: bytes)?(?: {_BLOCK})?)?",
     ),
-    _headline("barrier-error", r"Barrier error(?: detected)?\.? ?(?P<problem>.*)"),
-    _headline("barrier-error", r"(?P<problem>Warpgroup MMA sequence error.*)"),
-    _headline(
+    Headline("barrier-error", r"Barrier error(?: detected)?\.? ?(?P<problem>.*)"),
+    Headline("barrier-error", r"(?P<problem>Warpgroup MMA sequence error.*)"),
+    Headline(
         "barrier-error",
         rf"{_LEVEL}(?P<problem>Deadlock) detected in (?:.{{0,80}}? at \((?P<thread>{INDEX})\) "
         rf"{_BLOCK}.{{0,120}}? at (?P<device_frame>.*))?",
     ),
-    _headline("device-assert", r"(?i:(?:Warp |Device-side |Device )?assert(?:ion)?(?: failed)?)$"),
-    _headline(
+    Headline("device-assert", r"(?i:(?:Warp |Device-side |Device )?assert(?:ion)?(?: failed)?)$"),
+    Headline(
         "hardware-exception",
         r"(?P<problem>(?i:(?:(?:Warp|Lane|Device|Cluster|Hardware|User) ){0,3}"
         r"(?:illegal |misaligned |out.of.range |invalid (?:pc|address space)|stack overflow"
         r"|target block not present|exception$)|Unknown error$|Trace/breakpoint"
         r"|Fatal UVM |Tensor Memory ).*)",
     ),
-    _headline("target-failure", r"(?:Error: )?[Pp]rocess didn.{1,3}t terminate", "crashed"),
-    _headline("target-failure", r"(?:Error: )?Target application returned an", "failing-exit"),
-    _headline("target-failure", r"Error: Application returned non-zero", "failing-exit"),
-    _headline("target-failure", r"Error: Application received signal", "crashed"),
-    _headline(
-        "target-failure", r"(?:Error: )?Target application terminated before", "no-cuda-call"
-    ),
-    _headline("target-failure", r"Error: No attachable process found", "no-cuda-call"),
-    _headline("notice", r"Launch #\d+(?P<problem>.*)"),
-    _headline(
+    Headline("target-failure", r"(?:Error: )?[Pp]rocess didn.{1,3}t terminate", "crashed"),
+    Headline("target-failure", r"(?:Error: )?Target application returned an", "failing-exit"),
+    Headline("target-failure", r"Error: Application returned non-zero", "failing-exit"),
+    Headline("target-failure", r"Error: Application received signal", "crashed"),
+    Headline("target-failure", r"(?:Error: )?Target application terminated before", "no-cuda-call"),
+    Headline("target-failure", r"Error: No attachable process found", "no-cuda-call"),
+    Headline("notice", r"Launch #\d+(?P<problem>.*)"),
+    Headline(
         "notice",
         r"This tool is deprecated|Please use the compute-sanitizer|Tracking kernels launched by"
         r"|Default timeout can be adjusted",
     ),
-    _headline(
+    Headline(
         "tool-error",
         r"(?i:Internal (?:\w+ )?error|(?:error|warn|warning|fatal) ?:)|Error launching"
         r"|Unable to find injection|Target application doesn't exist"
@@ -184,9 +179,15 @@ def boundary(line: str) -> Banner | Summary | None:
     return _BANNERS.get(line)
 
 
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """At first use: most logs need only a few of the headlines."""
+    return re.compile(pattern, re.ASCII)
+
+
 def headline(line: str) -> tuple[Headline, re.Match[str]] | None:
     for rule in HEADLINES:
-        if found := rule.pattern.match(line):
+        if found := _compiled(rule.pattern).match(line):
             return rule, found
     return None
 

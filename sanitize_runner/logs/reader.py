@@ -42,6 +42,17 @@ class TextReader:
         return batches + [Batch(UNMARKED, [remark("over-limit", text)]) for text in passed]
 
     def _read(self, text: str) -> list[Batch]:
+        start, repeats, end = self._shapes.repeats(text)
+        if not repeats:
+            return self._route(text)
+        batches = self._route(text[:start])
+        stream = self._router.stream_with_no_prefix
+        if stream is None:
+            return batches + self._route(text[start:])
+        batches.append(Batch(stream.number, self._streams[stream].flush() + repeats, stream.rank))
+        return batches + self._route(text[end:])
+
+    def _route(self, text: str) -> list[Batch]:
         routed, others = self._router.route(text)
         batches = [Batch(UNMARKED, events)] if (events := self._scanner.scan(others)) else []
         for stream, lines in routed.items():

@@ -61,6 +61,10 @@ class Router:
         self._marker_is_lost = False
         self.is_over_limit = False
 
+    @property
+    def stream_with_no_prefix(self) -> Stream | None:
+        return self._by_tag.get("")
+
     def route(self, text: str) -> tuple[dict[Stream, str], list[str]]:
         """Each stream's lines, with a bare marker in front, and the lines of no stream."""
         others: list[str] = []

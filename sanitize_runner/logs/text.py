@@ -20,45 +20,56 @@ _NEXT_LINE = rf"\n{MARKER} +"
 _CHANGING = re.compile(rf"{THREAD}(?:{_NEXT_LINE}{ADDRESS}(?:{_NEXT_LINE}{NEAREST})?)?", re.ASCII)
 
 
+#: A record's text before the changing lines, what they say of the address, and the text after.
+_Shape = tuple[str, str | None, str]
+
+
 class Shapes:
     """Messages already parsed, by their unchanging text. The streams of a log share one."""
 
     def __init__(self) -> None:
-        self._messages: dict[tuple[str, str | None, str], Message] = {}
+        self._messages: dict[_Shape, Message] = {}
         self._characters = 0
+        self._latest: tuple[_Shape, Message] | None = None
+
+    def repeats(self, text: str) -> tuple[int, list[Event], int]:
+        """The first stretch of records that repeat the latest shape: start, records and end.
+
+        Comparing with the shape's own text is far quicker than sorting lines into blocks.
+        """
+        if not self._latest:
+            return 0, [], 0
+        (head, state, tail), message = self._latest
+        first = start = text.find(f"\n{head}") + 1
+        between, before, after = f"{tail}\n{head}", len(head), len(tail)
+        events: list[Event] = []
+        lift = _CHANGING.match
+        while start and (lifted := lift(text, start + before)) and lifted["state"] == state:
+            if not text.startswith(between, end := lifted.end()):
+                break
+            events.append(_record(message, text[start : end + after], lifted))
+            start = end + after + 1
+        return first, events, start
 
     def events(self, blocks: list[str]) -> list[Event]:
         events: list[Event] = []
-        messages, split = self._messages, _CHANGING.split
         for text in blocks:
-            parts = split(text, 1)
-            if len(parts) == 1:
+            if not (lifted := _CHANGING.search(text)):
                 events += _parse(text)
                 continue
-            head, thread, block, address, state, base, extent, tail = parts
-            message = messages.get((head, state, tail))
-            if message is None:
-                events += self._learn((head, state, tail), text, address)
-                continue
-            events.append(
-                Record(
-                    message,
-                    text,
-                    index3(thread),
-                    index3(block),
-                    int(address, 16) if address else None,
-                    allocation(base, extent) if base else None,
-                )
-            )
+            shape = text[: lifted.start()], lifted["state"], text[lifted.end() :]
+            if message := self._messages.get(shape):
+                self._latest = shape, message
+                events.append(_record(message, text, lifted))
+            else:
+                events += self._learn(shape, text, lifted)
         return events
 
-    def _learn(
-        self, shape: tuple[str, str | None, str], text: str, address: str | None
-    ) -> list[Event]:
+    def _learn(self, shape: _Shape, text: str, lifted: re.Match[str]) -> list[Event]:
         events = _parse(text)
         match events:
             # Only where the lifted lines hold all that the record has beside its message.
-            case [Record() as record] if _is_described_by(record, text, address):
+            case [Record() as record] if record == _record(record.message, text, lifted):
                 if self._characters > _MAX_REMEMBERED:
                     self._messages.clear()
                     self._characters = 0
@@ -67,13 +78,15 @@ class Shapes:
         return events
 
 
-def _is_described_by(record: Record, text: str, address: str | None) -> bool:
-    lifted = _CHANGING.search(text)
-    return (
-        lifted is not None
-        and (record.thread, record.block) == (index3(lifted["thread"]), index3(lifted["block"]))
-        and record.address == (int(address, 16) if address else None)
-        and (record.allocation is None) == (lifted["base"] is None)
+def _record(message: Message, text: str, lifted: re.Match[str]) -> Record:
+    thread, block, address, _, base, extent = lifted.groups()
+    return Record(
+        message,
+        text,
+        index3(thread),
+        index3(block),
+        int(address, 16) if address else None,
+        allocation(base, extent) if base else None,
     )
 
 
@@ -105,8 +118,9 @@ class TextStream:
         return self._unfinished.endswith(f"\n{MARKER} \n")
 
     def flush(self) -> list[Event]:
-        text, self._unfinished = self._unfinished.removesuffix("\n"), ""
-        return self._shapes.events([text]) if text and not self._skipping else []
+        text = "" if self._skipping else self._unfinished.removesuffix("\n")
+        self._unfinished, self._skipping = "", False
+        return self._shapes.events([text]) if text else []
 
 
 def _parse(text: str) -> list[Event]:
@@ -126,15 +140,16 @@ def _parse(text: str) -> list[Event]:
                 events.append(remark("cut-log", "The lines of several processes are mixed"))
             draft.add(found.groupdict())
             continue
-        boundary, following = grammar.boundary(line), Draft(line)
+        boundary = grammar.boundary(line)
+        following = None if boundary else Draft(line)
         is_in_a_record = draft and (draft.message.kind != "notice" or draft.message.launched)
-        if is_in_a_record and not boundary and following.message.gap:
+        if is_in_a_record and following and following.message.gap:
             continue  # an indented line that we do not know belongs to the record, as text
         if draft:
             events.append(draft.finish("\n".join(lines[start:position])))
         if boundary:
             events.append(boundary)
-        draft, start = None if boundary else following, position
+        draft, start = following, position
     if draft:
         events.append(draft.finish("\n".join(lines[start:])))
     return events

@@ -34,38 +34,40 @@ class Evidence:
     steps: dict[int, int] = field(default_factory=dict)
     #: Up to two values of each block coordinate: enough to tell one from many.
     block_coordinates: tuple[set[int], ...] = field(default_factory=lambda: (set(), set(), set()))
-    # Of the record before.
-    _block: Index3 | None = None
-    _column: int = -1
-    _address: int = 0
+    #: Block, thread along x and address of the record before.
+    _last: tuple[Index3 | None, int, int] = None, -1, 0
 
-    def add(self, record: Record) -> None:
-        self.count += 1
-        block, thread, address = record.block, record.thread, record.address
-        if self.count <= MAX_HITS:
-            self.hits.append((block, thread, address, record.allocation))
-        if address is None:
-            return
-        reach = self.reaches.get(record.allocation)
-        if reach is None:
-            if len(self.reaches) < _MAX_BUFFERS:
-                self.reaches[record.allocation] = Reach(address, address, block, thread)
-        elif address > reach.highest:
-            reach.highest = address
-        elif address < reach.lowest:
-            reach.lowest, reach.block, reach.thread = address, block, thread
-        column = thread[0] if thread else -1
-        apart, steps = column - self._column, self.steps
-        if block != self._block:
-            self._add_block(block)
-        elif apart == 1 or apart == -1:
-            step = (address - self._address) * apart
-            if step in steps or len(steps) < _MAX_STEPS:
-                steps[step] = steps.get(step, 0) + 1
-        self._column, self._address = column, address
+    def add(self, records: list[Record]) -> None:
+        """A whole run at a time, since this loop sees every record of a flood."""
+        self.count += len(records)
+        room = records[: max(0, MAX_HITS - len(self.hits))]
+        self.hits += ((r.block, r.thread, r.address, r.allocation) for r in room)
+        reaches, steps = self.reaches, self.steps
+        last_block, last_column, last_address = self._last
+        for record in records:
+            block, thread, address = record.block, record.thread, record.address
+            if address is None:
+                continue
+            reach = reaches.get(record.allocation)
+            if reach is None:
+                if len(reaches) < _MAX_BUFFERS:
+                    reaches[record.allocation] = Reach(address, address, block, thread)
+            elif address > reach.highest:
+                reach.highest = address
+            elif address < reach.lowest:
+                reach.lowest, reach.block, reach.thread = address, block, thread
+            column = thread[0] if thread else -1
+            apart = column - last_column
+            if block != last_block:
+                self._add_block(block)
+            elif apart == 1 or apart == -1:
+                step = (address - last_address) * apart
+                if step in steps or len(steps) < _MAX_STEPS:
+                    steps[step] = steps.get(step, 0) + 1
+            last_block, last_column, last_address = block, column, address
+        self._last = last_block, last_column, last_address
 
     def _add_block(self, block: Index3 | None) -> None:
-        self._block = block
         for seen, value in zip(self.block_coordinates, block or (), strict=False):
             if len(seen) < 2:
                 seen.add(value)

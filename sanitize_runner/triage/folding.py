@@ -26,19 +26,18 @@ class Folder:
         self.fault: Site | None = None
         self.context_is_dead = False
 
-    def add(self, record: Record) -> None:
-        site = self._known.get(record.message)
-        if site is not None and site is self.fault and not self._held:
-            site.evidence.add(record)  # the way of nearly every record in a flood
-        elif record.message.kind == "api-error":
-            self._add_api_error(record)
-        elif record.message.kind == "leak":
-            self._add_leak(record)
-        else:
-            self.release()
-            site = self._count(record)
-            if site and record.message.kind in FATAL_KINDS:
-                self.fault = site
+    def add(self, records: list[Record]) -> None:
+        """The records follow each other and share one message."""
+        kind = records[0].message.kind
+        if kind == "api-error":
+            for record in records:
+                self._add_api_error(record)
+            return
+        self.release()
+        if kind == "leak":
+            self._add_leaks(records)
+        elif (site := self._count(records)) and kind in FATAL_KINDS:
+            self.fault = site
 
     def release(self) -> None:
         """No runtime call followed the held driver errors, so they stand by themselves."""
@@ -52,13 +51,13 @@ class Folder:
         failed = self._failed_call
         return self.fault or (failed if failed and not failed.noise else None)
 
-    def _add_leak(self, record: Record) -> None:
-        self.release()
-        self._sites.note_allocation(self._origin.run, record)
-        if self.context_is_dead and self.fault:
-            self.fault.lead_to(record.message)
-        else:
-            self._count(record)
+    def _add_leaks(self, records: list[Record]) -> None:
+        for record in records:
+            self._sites.note_allocation(self._origin.run, record)
+            if self.context_is_dead and self.fault:
+                self.fault.lead_to(record.message)
+            else:
+                self._count([record])
 
     def _add_api_error(self, record: Record) -> None:
         message = record.message
@@ -81,20 +80,21 @@ class Folder:
         elif self._failed_call and _echoes(self._failed_call.message, message):
             site, echoes = self._failed_call, [*echoes, record]
         else:
-            site = self._failed_call = self._count(record)
+            site = self._failed_call = self._count([record])
         if is_sticky:
             self.fault, self.context_is_dead = site, True
         if site:
             for echo in echoes:
                 site.lead_to(echo.message)
 
-    def _count(self, record: Record) -> Site | None:
-        site = self._known.get(record.message) or self._meet(record)
+    def _count(self, records: list[Record]) -> Site | None:
+        message = records[0].message
+        site = self._known.get(message) or self._meet(records[0])
         if site is None:
-            self._sites.dropped += 1
+            self._sites.dropped += len(records)
             return None
-        site.evidence.add(record)
-        site.bytes_in_all += record.message.size or 0
+        site.evidence.add(records)
+        site.bytes_in_all += (message.size or 0) * len(records)
         return site
 
     def _meet(self, record: Record) -> Site | None:

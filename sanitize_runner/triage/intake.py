@@ -46,16 +46,25 @@ class Intake:
         if (stream := self._streams.get(batch.stream)) is None:
             origin = Origin(self._run.id, batch.rank)
             stream = self._streams[batch.stream] = _Stream(origin, Folder(self.sites, origin))
-        ledger = stream.ledger
+        alike: list[Record] = []
         for event in batch.events:
-            if type(event) is Record and (kind := event.message.kind) not in STATUS_KINDS:
-                stream.folder.add(event)
-                self.errors += 1
-                ledger.printed += 1
-                if kind == "leak":
-                    ledger.printed_leaks += 1
+            if alike and type(event) is Record and event.message is alike[0].message:
+                alike.append(event)  # the way of nearly every record in a flood
+                continue
+            self._add_faults(stream, alike)
+            if isinstance(event, Record) and event.message.kind not in STATUS_KINDS:
+                alike = [event]
             else:
+                alike = []
                 self._add_other(stream, event)
+        self._add_faults(stream, alike)
+
+    def _add_faults(self, stream: _Stream, records: list[Record]) -> None:
+        if records:
+            stream.folder.add(records)
+            self.errors += len(records)
+            stream.ledger.printed += len(records)
+            stream.ledger.printed_leaks += len(records) * (records[0].message.kind == "leak")
 
     @property
     def is_full(self) -> bool:
@@ -136,7 +145,7 @@ class Intake:
             if culprit:
                 culprit.lead_to(record.message)
             else:
-                Folder(self.sites, origin).add(record)
+                Folder(self.sites, origin).add([record])
         ledgers = [stream.ledger for stream in self._streams.values()]
         totals = [each.reported_errors for each in ledgers if each.reported_errors is not None]
         self._run.reported_errors = sum(totals) if totals else None

@@ -30,6 +30,7 @@ from sanitize_runner.workflow.watch import Watch
 
 # For a target that dies of a signal, the sanitizer exits with the signal's number.
 _SENT_FROM_OUTSIDE = {signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGPIPE, signal.SIGTERM}
+_ASSERTION = "Assertion `"
 
 
 def script(name: str) -> list[str]:
@@ -80,12 +81,16 @@ class PassRunner:
         outcome = Outcome(plan, run)
         intake = Intake(outcome.sites, outcome.run)
         watch = Watch(log, intake)
-        transcript = Transcript(watch_for=b"Assertion `", before_echo=self.progress.make_way_for)
+        transcript = Transcript(
+            watch_for=_ASSERTION.encode(), before_echo=self.progress.make_way_for
+        )
         lookout = Lookout(plan, watch, self.stop, self.progress, self.tree)
         ended = self.supervise(command, transcript, lookout, echo=echo)
         watch.finish()
         outcome.flooded = lookout.flooded
-        output = f"{transcript.watched}\n{transcript.tail}".splitlines()
+        # The tail repeats the last assertions, and may begin in the middle of one.
+        others = (line for line in transcript.tail.splitlines() if _ASSERTION not in line)
+        output = [*transcript.watched.splitlines(), *others]
         intake.add(Batch(UNMARKED, OutputScanner().scan(output)))
         if exit_file.exists():
             ended = ended._replace(code=abs(int(exit_file.read_text() or 1)))

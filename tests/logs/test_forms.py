@@ -102,6 +102,11 @@ def test_a_headline_that_lost_its_marker_counts_but_prose_does_not():
     assert records_in(record.replace("========= ", ""))[0]["thread"] == [10, 0, 0]
 
 
-def test_a_large_log_with_a_prefix_takes_the_short_way_to_the_same_records():
-    text = whole_log(*(bad_access(thread=n, offset=4 * n) for n in range(10, 2000)))
-    assert facts(records_in(FORMS["clock"](text))) == facts(records_in(text))
+def test_the_short_ways_through_a_flood_lose_nothing():
+    lines = [7 if n % 997 == 0 else 4 for n in range(4000)]
+    text = whole_log(*(bad_access(line, thread=n, offset=40 + n) for n, line in enumerate(lines)))
+    records = records_in(text)
+    assert [(each["line"], each["thread"][0]) for each in records] == [
+        *zip(lines, range(4000), strict=True)
+    ]
+    assert facts(records_in(FORMS["clock"](text))) == facts(records)

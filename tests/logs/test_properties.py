@@ -8,6 +8,7 @@ from tests.support.records import read_in_pieces
 SMALL = [log.read_bytes() for log in sorted(LOGS.rglob("*.log")) if log.stat().st_size < 6000]
 SPOILT = [log for log in SMALL if b"ERROR SUMMARY: 0" not in log or b"Error" in log]
 SPOILT = [log for log in SPOILT if b"Launch #" not in log and b"SUMMARY: 0 hazards" not in log]
+SMALL.append((LOGS / "missing_sizeof/memcheck-deep.log").read_bytes())
 LINES = sorted({line for log in SMALL for line in log.splitlines(keepends=True)})
 PREFIXES = st.sampled_from([b"", b"", b"0: ", b"1: ", b"10:11:12 ", b"\xc3\xa9\r\n", b"\x1b[0m"])
 seeded = settings(
@@ -27,7 +28,7 @@ def test_no_cut_of_a_log_that_is_not_clean_is_clean(log, data):
 
 
 @seeded
-@given(st.sampled_from(SMALL), st.integers(1, 700))
+@given(st.sampled_from(SMALL), st.integers(1, 3000))
 def test_the_read_size_changes_nothing(log, size):
     assert read_in_pieces(log, size) == read_in_pieces(log, len(log))
 

@@ -33,9 +33,9 @@ def cli(*words, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     done = subprocess.run(
-        [COMMAND, *map(str, words)], capture_output=True, text=True, timeout=240, **options
+        [COMMAND, *map(str, words)], capture_output=True, errors="replace", timeout=240, **options
     )
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "sanitize_runner/cli/" not in done.stderr, done.stderr  # a target may have a traceback
     assert "a bug in sanitize-runner" not in done.stderr, done.stderr
     return done
 

@@ -98,6 +98,14 @@ def test_a_sanitizer_that_writes_no_log_is_a_tool_error(sanitizer):
     assert (gap.reason, gap.detail) == ("tool-error", "it broke")
 
 
+@pytest.mark.parametrize("padding", range(0, 120, 20))
+def test_many_threads_failing_one_assertion_are_one_finding(sanitizer, padding):
+    line = "/src/app/checks/labels.cu:4: void check_labels(int): block: [0,0,0], thread: [10,0,0] "
+    prints = f"{line}Assertion `t < n` failed.\n" * 100 + "x" * padding
+    report = sanitizer.plays("device_assert/memcheck-deep.log", prints=prints).report("true")
+    assert [each.diagnosis.summary for each in report.findings] == ["The assertion `t < n` failed."]
+
+
 def flood():
     return whole_log(*(bad_access(thread=n, offset=4 * n) for n in range(10, 1500)))
 
