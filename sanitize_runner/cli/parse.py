@@ -23,11 +23,11 @@ def command(logs: tuple[Path, ...], records: bool, **_: object) -> None:
     from sanitize_runner.workflow.parse import parse
 
     def print_records(batch: Batch) -> None:
-        if records:
-            write_to_stdout(render(batch))
+        write_to_stdout(render(batch))
 
     files = logs_in(logs)
     invocation = Invocation(options.typed_options(), files)
     if records and invocation.settings.redact:
         raise click.UsageError("--records prints the log's own text, so it cannot be redacted.")
-    invocation.finish(parse(files, invocation.settings, invocation.progress, print_records))
+    on_batch = print_records if records else None
+    invocation.finish(parse(files, invocation.settings, invocation.progress, on_batch))

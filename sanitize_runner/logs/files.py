@@ -59,7 +59,9 @@ def is_xml(path: Path) -> bool:
     return first == Banner("xml")
 
 
-def read_log(path: Path, on_read: Callable[[int], object] = lambda size: None) -> Iterator[Batch]:
+def read_log(
+    path: Path, on_read: Callable[[int], object] = lambda size: None, *, packs_floods: bool = False
+) -> Iterator[Batch]:
     """`on_read` hears of the bytes taken from the file, for a progress display."""
     reader = TextReader()
     try:
@@ -75,7 +77,7 @@ def read_log(path: Path, on_read: Callable[[int], object] = lambda size: None) -
             return
         if "\0" in start[:1024] and MARKER not in start:
             raise _UnreadableError("no-sanitizer-output", "This is a binary file, not a log")
-        reader = TextReader(encoding)
+        reader = TextReader(encoding, packs_floods=packs_floods)
         for chunk in chunks:
             yield from reader.feed(chunk)
     except _UnreadableError as flaw:

@@ -11,7 +11,10 @@ UNMARKED = 0
 
 
 class TextReader:
-    def __init__(self, encoding: str = "utf-8") -> None:
+    """With `packs_floods`, a stretch of like records comes as one, with its `repeats`."""
+
+    def __init__(self, encoding: str = "utf-8", *, packs_floods: bool = False) -> None:
+        self._packs_floods = packs_floods
         self._decoder = LineDecoder(encoding)
         self._router = Router()
         self._scanner = OutputScanner()
@@ -42,14 +45,15 @@ class TextReader:
         return batches + [Batch(UNMARKED, [remark("over-limit", text)]) for text in passed]
 
     def _read(self, text: str) -> list[Batch]:
-        start, repeats, end = self._shapes.repeats(text)
-        if not repeats:
+        flood = self._shapes.flood_in(text) if self._packs_floods else None
+        if not flood:
             return self._route(text)
+        start, record, end = flood
         batches = self._route(text[:start])
         stream = self._router.stream_with_no_prefix
         if stream is None:
             return batches + self._route(text[start:])
-        batches.append(Batch(stream.number, self._streams[stream].flush() + repeats, stream.rank))
+        batches.append(Batch(stream.number, [*self._streams[stream].flush(), record], stream.rank))
         return batches + self._route(text[end:])
 
     def _route(self, text: str) -> list[Batch]:

@@ -5,6 +5,7 @@ changing lines are lifted out of each, and what remains is parsed once and remem
 """
 
 import re
+from itertools import repeat
 
 from sanitize_runner.logs import grammar
 from sanitize_runner.logs.draft import Draft, allocation, index3
@@ -12,6 +13,7 @@ from sanitize_runner.logs.grammar import ADDRESS, MARKER, NEAREST, THREAD
 from sanitize_runner.model.records import Event, Message, Record, remark
 
 MAX_RECORD = 4 << 20
+_FLOODING_KINDS = {"invalid-access", "uninitialized-read"}
 _MAX_REMEMBERED = 8 << 20  # characters
 
 # Every line here starts with the marker and a space; `streams.py` restores lost indentation.
@@ -32,24 +34,33 @@ class Shapes:
         self._characters = 0
         self._latest: tuple[_Shape, Message] | None = None
 
-    def repeats(self, text: str) -> tuple[int, list[Event], int]:
-        """The first stretch of records that repeat the latest shape: start, records and end.
+    def flood_in(self, text: str) -> tuple[int, Record, int] | None:
+        """The first stretch that repeats the latest shape: its start, its record, and its end.
 
         Comparing with the shape's own text is far quicker than sorting lines into blocks.
         """
-        if not self._latest:
-            return 0, [], 0
+        if not self._latest or self._latest[1].kind not in _FLOODING_KINDS:
+            return None
         (head, state, tail), message = self._latest
-        first = start = text.find(f"\n{head}") + 1
-        between, before, after = f"{tail}\n{head}", len(head), len(tail)
-        events: list[Event] = []
-        lift = _CHANGING.match
-        while start and (lifted := lift(text, start + before)) and lifted["state"] == state:
-            if not text.startswith(between, end := lifted.end()):
-                break
-            events.append(_record(message, text[start : end + after], lifted))
-            start = end + after + 1
-        return first, events, start
+        start = text.find(f"\n{head}") + 1
+        between, position, found = f"{tail}\n{head}", start + len(head), []
+        lift, follows, stride = _CHANGING.match, text.startswith, len(between)
+        while start and (lifted := lift(text, position)) and follows(between, end := lifted.end()):
+            found.append(lifted.groups())
+            position = end + stride
+        if not found:
+            return None
+        threads, blocks, addresses, states, bases, extents = zip(*found, strict=True)
+        if set(states) != {state} or None in addresses or (None in bases and any(bases)):
+            return None
+        nearest = map(allocation, bases, extents) if bases[0] else repeat(None)
+        numbers = map(int, addresses, repeat(16))
+        first, *repeats = zip(
+            map(index3, blocks), map(index3, threads), numbers, nearest, strict=False
+        )
+        sample = text[start : text.index(between, start) + len(tail)]
+        record = Record(message, sample, first[1], first[0], first[2], first[3], repeats)
+        return start, record, position - len(head)
 
     def events(self, blocks: list[str]) -> list[Event]:
         events: list[Event] = []

@@ -1,5 +1,6 @@
 """What a log says, before any judgement. Plain classes: a log can hold millions of these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -63,6 +64,10 @@ class Message:
     gap: GapReason | None = None
 
 
+#: The part of a record that changes: block, thread, address and nearest allocation.
+Hit = tuple[Index3 | None, Index3 | None, int | None, Allocation | None]
+
+
 @dataclass(slots=True)
 class Record:
     """One message of the sanitizer."""
@@ -74,6 +79,16 @@ class Record:
     address: int | None = None
     #: The allocation nearest to the address, which need not be the one that the code meant.
     allocation: Allocation | None = None
+    #: The records that follow with the same message, where the reader was asked to pack them.
+    repeats: Sequence[Hit] = ()
+
+    @property
+    def count(self) -> int:
+        return 1 + len(self.repeats)
+
+    @property
+    def hit(self) -> Hit:
+        return self.block, self.thread, self.address, self.allocation
 
 
 class Banner(NamedTuple):

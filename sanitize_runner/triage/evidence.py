@@ -3,14 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from sanitize_runner.model.records import Allocation, Record
+from sanitize_runner.model.records import Allocation, Hit, Record
 from sanitize_runner.model.vocabulary import Index3
 
 MAX_HITS = 128
 _MAX_BUFFERS = 8
 _MAX_STEPS = 16
-
-Hit = tuple[Index3 | None, Index3 | None, int | None, Allocation | None]
 
 
 @dataclass(slots=True)
@@ -27,7 +25,7 @@ class Reach:
 @dataclass(slots=True)
 class Evidence:
     count: int = 0
-    #: Block, thread, address and nearest allocation of the first records.
+    #: Of the first records.
     hits: list[Hit] = field(default_factory=list)
     reaches: dict[Allocation | None, Reach] = field(default_factory=dict)
     #: How often each distance in bytes lay between the addresses of neighbouring threads.
@@ -37,21 +35,19 @@ class Evidence:
     #: Block, thread along x and address of the record before.
     _last: tuple[Index3 | None, int, int] = None, -1, 0
 
-    def add(self, records: list[Record]) -> None:
-        """A whole run at a time, since this loop sees every record of a flood."""
-        self.count += len(records)
-        room = records[: max(0, MAX_HITS - len(self.hits))]
-        self.hits += ((r.block, r.thread, r.address, r.allocation) for r in room)
+    def add(self, record: Record) -> None:
+        hits = [record.hit, *record.repeats]
+        self.count += len(hits)
+        self.hits += hits[: max(0, MAX_HITS - len(self.hits))]
         reaches, steps = self.reaches, self.steps
         last_block, last_column, last_address = self._last
-        for record in records:
-            block, thread, address = record.block, record.thread, record.address
+        for block, thread, address, allocation in hits:
             if address is None:
                 continue
-            reach = reaches.get(record.allocation)
+            reach = reaches.get(allocation)
             if reach is None:
                 if len(reaches) < _MAX_BUFFERS:
-                    reaches[record.allocation] = Reach(address, address, block, thread)
+                    reaches[allocation] = Reach(address, address, block, thread)
             elif address > reach.highest:
                 reach.highest = address
             elif address < reach.lowest:

@@ -26,17 +26,15 @@ class Folder:
         self.fault: Site | None = None
         self.context_is_dead = False
 
-    def add(self, records: list[Record]) -> None:
-        """The records follow each other and share one message."""
-        kind = records[0].message.kind
+    def add(self, record: Record) -> None:
+        kind = record.message.kind
         if kind == "api-error":
-            for record in records:
-                self._add_api_error(record)
+            self._add_api_error(record)
             return
         self.release()
         if kind == "leak":
-            self._add_leaks(records)
-        elif (site := self._count(records)) and kind in FATAL_KINDS:
+            self._add_leak(record)
+        elif (site := self._count(record)) and kind in FATAL_KINDS:
             self.fault = site
 
     def release(self) -> None:
@@ -51,13 +49,12 @@ class Folder:
         failed = self._failed_call
         return self.fault or (failed if failed and not failed.noise else None)
 
-    def _add_leaks(self, records: list[Record]) -> None:
-        for record in records:
-            self._sites.note_allocation(self._origin.run, record)
-            if self.context_is_dead and self.fault:
-                self.fault.lead_to(record.message)
-            else:
-                self._count([record])
+    def _add_leak(self, record: Record) -> None:
+        self._sites.note_allocation(self._origin.run, record)
+        if self.context_is_dead and self.fault:
+            self.fault.lead_to(record.message)
+        else:
+            self._count(record)
 
     def _add_api_error(self, record: Record) -> None:
         message = record.message
@@ -80,21 +77,20 @@ class Folder:
         elif self._failed_call and _echoes(self._failed_call.message, message):
             site, echoes = self._failed_call, [*echoes, record]
         else:
-            site = self._failed_call = self._count([record])
+            site = self._failed_call = self._count(record)
         if is_sticky:
             self.fault, self.context_is_dead = site, True
         if site:
             for echo in echoes:
                 site.lead_to(echo.message)
 
-    def _count(self, records: list[Record]) -> Site | None:
-        message = records[0].message
-        site = self._known.get(message) or self._meet(records[0])
+    def _count(self, record: Record) -> Site | None:
+        site = self._known.get(record.message) or self._meet(record)
         if site is None:
-            self._sites.dropped += len(records)
+            self._sites.dropped += record.count
             return None
-        site.evidence.add(records)
-        site.bytes_in_all += (message.size or 0) * len(records)
+        site.evidence.add(record)
+        site.bytes_in_all += record.message.size or 0
         return site
 
     def _meet(self, record: Record) -> Site | None:

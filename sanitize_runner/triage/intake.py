@@ -46,25 +46,14 @@ class Intake:
         if (stream := self._streams.get(batch.stream)) is None:
             origin = Origin(self._run.id, batch.rank)
             stream = self._streams[batch.stream] = _Stream(origin, Folder(self.sites, origin))
-        alike: list[Record] = []
         for event in batch.events:
-            if alike and type(event) is Record and event.message is alike[0].message:
-                alike.append(event)  # the way of nearly every record in a flood
-                continue
-            self._add_faults(stream, alike)
-            if isinstance(event, Record) and event.message.kind not in STATUS_KINDS:
-                alike = [event]
+            if isinstance(event, Record) and (kind := event.message.kind) not in STATUS_KINDS:
+                stream.folder.add(event)
+                self.errors += (count := event.count)
+                stream.ledger.printed += count
+                stream.ledger.printed_leaks += kind == "leak"
             else:
-                alike = []
                 self._add_other(stream, event)
-        self._add_faults(stream, alike)
-
-    def _add_faults(self, stream: _Stream, records: list[Record]) -> None:
-        if records:
-            stream.folder.add(records)
-            self.errors += len(records)
-            stream.ledger.printed += len(records)
-            stream.ledger.printed_leaks += len(records) * (records[0].message.kind == "leak")
 
     @property
     def is_full(self) -> bool:
@@ -145,7 +134,7 @@ class Intake:
             if culprit:
                 culprit.lead_to(record.message)
             else:
-                Folder(self.sites, origin).add([record])
+                Folder(self.sites, origin).add(record)
         ledgers = [stream.ledger for stream in self._streams.values()]
         totals = [each.reported_errors for each in ledgers if each.reported_errors is not None]
         self._run.reported_errors = sum(totals) if totals else None

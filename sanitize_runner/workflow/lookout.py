@@ -13,6 +13,9 @@ from sanitize_runner.workflow.flags import Pass
 from sanitize_runner.workflow.progress import Progress
 from sanitize_runner.workflow.watch import Watch
 
+_ENOUGH_RECORDS = 200  # for any diagnosis
+# A repro with a thousand bad threads ends sooner by itself than its follow-up passes would.
+_ENOUGH_OF_A_REPRO = 1200
 _MANY_LAUNCHES = 2000
 _SECONDS_BEFORE_EARLY_NEWS = 0.5
 
@@ -44,13 +47,17 @@ class Lookout:
             self.reason = self._stop.reason
         elif plan.time_limit and elapsed > plan.time_limit:
             self.reason = "timeout"
-        elif plan.may_end_early and has_grown and watch.is_flooding:
+        elif plan.may_end_early and has_grown and self._has_shown_enough():
             self.reason, self.flooded = "stopped-early", self._intake.fault
         elif plan.may_end_early and not plan.time_limit and watch.lingers_after_a_fault:
             self.reason = "stopped-early"
         else:
             self._give_news(elapsed)
         return self.reason
+
+    def _has_shown_enough(self) -> bool:
+        enough = _ENOUGH_OF_A_REPRO if self._plan.build else _ENOUGH_RECORDS
+        return self._intake.records_of_this_launch >= enough
 
     def _give_news(self, elapsed: float) -> None:
         plan, say = self._plan, self._progress.say

@@ -33,7 +33,7 @@ def parse(
     paths: Iterable[Path],
     settings: Settings,
     progress: Progress,
-    on_batch: Callable[[Batch], object] = lambda batch: None,
+    on_batch: Callable[[Batch], object] | None = None,
 ) -> Report:
     logs, tree, baseline = logs_in(paths), source_tree(settings), load_baseline(settings)
     report, sites = Report(), Sites()
@@ -42,8 +42,9 @@ def parse(
     for log in (log for log in logs if log not in twins):
         run = Run(purpose="log", label="stdin" if log == STDIN else str(log), log=str(log))
         intake = Intake(sites, run)
-        for batch in read_log(log, _meter(log, progress)):
-            on_batch(batch)
+        for batch in read_log(log, _meter(log, progress), packs_floods=on_batch is None):
+            if on_batch:
+                on_batch(batch)
             intake.add(batch)
             if intake.is_full:
                 break

@@ -8,8 +8,6 @@ from sanitize_runner.logs.reader import TextReader
 from sanitize_runner.model.records import Batch
 from sanitize_runner.triage.intake import Intake
 
-#: Enough for any diagnosis; a launch of a thousand bad threads still runs to its end.
-FLOOD = 1200
 _QUIET_SECONDS = 2.0
 _CHUNKS_AT_A_TIME = 16
 
@@ -18,7 +16,7 @@ class Watch:
     def __init__(self, log: Path, intake: Intake) -> None:
         self._log = log
         self.intake = intake
-        self._reader = TextReader()
+        self._reader = TextReader(packs_floods=True)
         self._position = 0
         self._grew_at = time.monotonic()
 
@@ -45,10 +43,6 @@ class Watch:
         while self.poll():
             pass
         self._add(self._reader.finish())
-
-    @property
-    def is_flooding(self) -> bool:
-        return self.intake.records_of_this_launch >= FLOOD
 
     @property
     def lingers_after_a_fault(self) -> bool:

@@ -110,3 +110,8 @@ def test_the_short_ways_through_a_flood_lose_nothing():
         *zip(lines, range(4000), strict=True)
     ]
     assert facts(records_in(FORMS["clock"](text))) == facts(records)
+    packed, unpacked = parsed(text), parsed(FORMS["clock"](text))
+    assert ([each.count for each in packed.findings], packed.gaps) == ([3995, 5], [])
+    assert [(f.accesses, f.hits, f.samples) for f in packed.findings] == [
+        (f.accesses, f.hits, f.samples) for f in unpacked.findings
+    ]

@@ -2,6 +2,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sanitize_runner.logs.reader import TextReader
+from sanitize_runner.model.records import Record
 from tests.support import LOGS, parsed
 from tests.support.records import read_in_pieces
 
@@ -53,3 +55,21 @@ def test_shuffled_lines_parse_alike_at_any_read_size(lines, size):
 def test_what_fuzzing_found(log):
     assert read_in_pieces(log, 1) == read_in_pieces(log, len(log))
     assert parsed(log).verdict != "clean"
+
+
+FLOOD = (LOGS / "missing_sizeof/memcheck-deep.log").read_bytes().splitlines(keepends=True)
+
+
+@seeded
+@given(st.dictionaries(st.integers(0, 400), st.sampled_from([b"", *LINES])), st.integers(900, 9000))
+def test_packing_a_damaged_flood_changes_no_hit(damage, size):
+    log = b"".join(damage.get(number, line) for number, line in enumerate(FLOOD))
+
+    def hits(**options):
+        reader = TextReader(**options)
+        pieces = (log[start : start + size] for start in range(0, len(log), size))
+        batches = [batch for piece in pieces for batch in reader.feed(piece)] + reader.finish()
+        records = [each for batch in batches for each in batch.events if isinstance(each, Record)]
+        return [(r.message.problem, hit) for r in records for hit in (r.hit, *r.repeats)]
+
+    assert hits(packs_floods=True) == hits()
