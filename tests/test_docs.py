@@ -74,6 +74,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readmes_example_is_what_we_print():
     command, _, shown = blocks("README.md", "text")[0].partition("\n")
+    assert "Likely cause" in shown
     assert shown.strip() in cli(*command.split()[2:], cwd=PROGRAMS).stdout
 
 
