@@ -37,8 +37,7 @@ class Output(NamedTuple):
 
 def render(report: Report, stylesheet_name: str | None = None) -> str:
     cut_short = {run.id for run in report.runs if run.unprinted_errors}
-    # Stable, so the worst still come first among the new ones and among the known.
-    findings = sorted(report.findings, key=lambda finding: finding.status == "known")
+    findings = phrases.known_last(report)
     cards = [_card(finding, cut_short) for finding in findings]
     return render_page(
         "report/report.html",

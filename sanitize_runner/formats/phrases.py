@@ -66,6 +66,11 @@ def gate_in_words(report: Report) -> str | None:
     return f"Against the baseline: {compared}. {gate}" if compared else gate
 
 
+def known_last(report: Report) -> list[Finding]:
+    """Stable, so the worst still come first among the new ones and among the known."""
+    return sorted(report.findings, key=lambda finding: finding.status == "known")
+
+
 def place(location: Location | None) -> str:
     if not location:
         return ""

@@ -23,7 +23,7 @@ def render(report: Report, width: int = 80) -> Text:
     head = [Text(phrases.headline(report), f"bold {_COLOURS.get(report.gate, 'green')}")]
     if gate := phrases.gate_in_words(report):
         head += _wrapped(Text(gate), width)
-    findings = sorted(report.findings, key=lambda finding: finding.status == "known")
+    findings = phrases.known_last(report)
     in_full = [finding for finding in findings[:_IN_FULL] if finding.status != "known"]
     sections = [
         head,

@@ -15,7 +15,7 @@ from sanitize_runner.model.vocabulary import GapReason
 
 STDIN = Path("-")
 CHUNK = 1 << 18
-# A flood with deep stacks packs about 150 to 1; deflate's own ceiling is 1,030 to 1.
+# A flood with deep stacks packs about 120 to 1; deflate's own ceiling is 1,030 to 1.
 MAX_EXPANSION = 400
 _EXPANSION_ALLOWANCE = 16 << 20
 _GZIP_MAGIC = b"\x1f\x8b"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
+from typing import Literal
 
 from sanitize_runner.model.findings import Finding, SetAside
 from sanitize_runner.model.names import base_name, qualified_name, simple_name
@@ -13,9 +14,7 @@ from sanitize_runner.triage.merge import merged
 
 def suppress(report: Report, suppressions: Sequence[Suppression], today: date) -> None:
     if suppressions:  # a saved report is judged by today's suppressions, not by its own day's
-        earlier = [entry.finding for entry in report.set_aside if entry.by == "suppression"]
-        report.findings = merged([*report.findings, *earlier])
-        report.set_aside = [entry for entry in report.set_aside if entry.by != "suppression"]
+        reinstate(report, "suppression")
     stale = [] if suppressions else report.stale_suppressions
     for rule in suppressions:
         if rule.expires and rule.expires < today:
@@ -31,6 +30,13 @@ def suppress(report: Report, suppressions: Sequence[Suppression], today: date) -
         if not any(_matches(rule, entry.finding) for entry in report.set_aside):
             stale.append(f"The suppression for {rule.terms} matched nothing.")
     report.stale_suppressions = list(dict.fromkeys(stale))
+
+
+def reinstate(report: Report, by: Literal["noise", "suppression"]) -> None:
+    """Make the findings that were set aside for this reason count again."""
+    returning = [entry.finding for entry in report.set_aside if entry.by == by]
+    report.findings = merged([*report.findings, *returning])
+    report.set_aside = [entry for entry in report.set_aside if entry.by != by]
 
 
 def _matches(rule: Suppression, finding: Finding) -> bool:

@@ -7,10 +7,9 @@ from pathlib import Path
 from sanitize_runner.model.report import Report
 from sanitize_runner.model.settings import Settings
 from sanitize_runner.triage.baseline import compare
-from sanitize_runner.triage.merge import merged
 from sanitize_runner.triage.redact import redact
 from sanitize_runner.triage.shards import merge_reports
-from sanitize_runner.triage.suppress import suppress
+from sanitize_runner.triage.suppress import reinstate, suppress
 from sanitize_runner.triage.verdict import judge
 from sanitize_runner.workflow.stored import load_report
 
@@ -29,9 +28,7 @@ def conclude(report: Report, settings: Settings, baseline: Report | None) -> Rep
     for run in report.runs:
         run.report = run.report or report.id
     if settings.keep_noise:
-        noise = [entry.finding for entry in report.set_aside if entry.by == "noise"]
-        report.findings = merged([*report.findings, *noise])
-        report.set_aside = [entry for entry in report.set_aside if entry.by != "noise"]
+        reinstate(report, "noise")
     suppress(report, settings.suppress, date.today())
     if baseline:
         compare(report, baseline)

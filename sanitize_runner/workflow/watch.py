@@ -1,4 +1,4 @@
-"""Follows a log as the sanitizer writes it, and tells when the target has shown enough."""
+"""Follows a log as the sanitizer writes it."""
 
 import time
 from pathlib import Path
