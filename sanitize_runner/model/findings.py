@@ -5,6 +5,7 @@ from typing import Literal
 from sanitize_runner.model.base import Model
 from sanitize_runner.model.circumstances import Buffer, Launch, ThreadValues
 from sanitize_runner.model.location import Location
+from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.vocabulary import Cause, Confidence, Index3, Kind, Severity
 
 
@@ -152,6 +153,9 @@ class Finding(Model):
     values: ThreadValues | None = None
     root: str | None = None
     members: list["Finding"] = []
+    patch: Patch | None = None
+    #: Patches for other explanations. With no `patch`, those not rejected are the author's choice.
+    alternatives: list[Patch] = []
 
     @property
     def ids(self) -> list[str]:

@@ -1,17 +1,20 @@
 """One source file's text, by line and by offset."""
 
+import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 
+import webencodings
+
 
 class SourceFile:
-    def __init__(self, path: Path, text: str) -> None:
-        self.path = path
+    def __init__(self, path: Path, content: bytes) -> None:
+        self.path, self.content = path, content
         self.is_python = path.suffix == ".py"
-        self.text = text
-        self.lines = text.removesuffix("\n").split("\n")
+        self.text = re.sub(r"\r\n?", "\n", webencodings.decode(content, "utf-8")[0])
+        self.lines = self.text.removesuffix("\n").split("\n")
 
     @cached_property
     def _line_starts(self) -> list[int]:

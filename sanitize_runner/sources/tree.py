@@ -1,15 +1,12 @@
 """Finds the file that a log's path means, and only inside the source roots."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import islice, takewhile
 from pathlib import Path
-
-import webencodings
 
 from sanitize_runner.errors import InputError
 from sanitize_runner.model.location import Excerpt, Location
@@ -131,8 +128,7 @@ def _shared_ending(parts: list[str], path: Path) -> int:
 def _read(path: Path) -> SourceFile | None:
     with suppress(OSError):
         if path.suffix.lower() in SOURCE_SUFFIXES and path.stat().st_size <= MAX_SOURCE_BYTES:
-            text, _ = webencodings.decode(path.read_bytes(), "utf-8")
-            return SourceFile(path, re.sub(r"\r\n?", "\n", text))
+            return SourceFile(path, path.read_bytes())
     return None
 
 
