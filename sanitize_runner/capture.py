@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sanitize_runner.aggregate.sites import Sites
@@ -53,3 +54,5 @@ class Capture:
     environment: Environment = field(default_factory=Environment)
     pools: Pools | None = None
     used_no_cuda: bool = False
+    #: The file that gives a later run the same standard input.
+    stdin: Path | None = None

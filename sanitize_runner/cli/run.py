@@ -71,6 +71,8 @@ class _RunCommand(click.Command):
 @click.option("-l", "library", multiple=True, metavar="LIBRARY", help="Pass on to nvcc.")
 @click.option("--arch", metavar="sm_NN", help="Build for this.  [default: the GPUs present]")
 @click.option("--nvcc-flag", multiple=True, metavar="FLAG", help="Pass one word on to nvcc.")
+@click.option("--build", metavar="COMMAND", help="Builds a command's project, to verify patches.")
+@flag("--no-verify", "Do not build and check patches; give them as untested.")
 @options.toolchain
 @click.option("--log-dir", type=PATH, metavar="DIR", help="Keep the raw logs and recordings here.")
 @click.option("--test-name", envvar="SANITIZE_RUNNER_TEST", metavar="NAME", help="Fills {test}.")
@@ -98,6 +100,8 @@ def command(context: click.Context, /, **_: object) -> None:
     shorthands = [sign + value for name, sign in _TO_NVCC.items() for value in typed.get(name, ())]
     nvcc_flags = [*invocation.settings.nvcc_flag, *shorthands]
     settings = invocation.settings.model_copy(update={"nvcc_flag": nvcc_flags})
+    if target.sources and "build" not in typed:  # the settings file's is for its commands
+        settings.build = None
     progress = invocation.progress
     if word := context.meta["lookalike"]:
         progress.say(f"{word} goes to {target.name}; if it is meant for us, put it before that")

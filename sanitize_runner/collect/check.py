@@ -1,6 +1,6 @@
 """Sources or a command -> a Capture: finds the tools, builds, and has the passes made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from sanitize_runner.collect.live_status import Preview
 from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
-from sanitize_runner.collect.plan import chosen_tools, first_passes
+from sanitize_runner.collect.plan import Pass, chosen_tools, first_passes
 from sanitize_runner.collect.pools import turn_pools_off
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
@@ -30,7 +30,7 @@ from sanitize_runner.model.options import CheckOptions
 from sanitize_runner.model.recording import Recording
 from sanitize_runner.model.report import Gap, Run
 from sanitize_runner.model.vocabulary import GapReason
-from sanitize_runner.process.stdin_spool import StdinSpool
+from sanitize_runner.process.stdin_spool import StdinSpool, spool_at
 from sanitize_runner.process.stop import Stop
 from sanitize_runner.recorder import saved
 from sanitize_runner.sources import symbols
@@ -55,6 +55,16 @@ class _Passes:
         return replace(result.recording, thread=thread)
 
 
+@dataclass(frozen=True)
+class Rerun:
+    """How the check of a copy differs from the first."""
+
+    folder: Path
+    variables: Mapping[str, str]
+    stdin: StdinSpool | None
+    seconds_for_a_pass: float
+
+
 class Check:
     def __init__(
         self,
@@ -66,6 +76,8 @@ class Check:
     ) -> None:
         if options.schedule.compare_builds and not target.sources:
             raise InputError("--compare-builds needs source files to build.")
+        if options.build and target.sources:
+            raise InputError("--build is for a command: we build source files ourselves.")
         self._target, self._options, self._tree = target, options, tree
         self._progress, self._stop = progress, stop
         self._nvcc = find_nvcc(options.tools.nvcc) if target.sources else None
@@ -76,25 +88,52 @@ class Check:
         self._pools = None if target.is_plain_cuda else pools
         self._switches = self._pools.switches if self._pools else {}
 
-    def carry_out(self, folders: Workspace, preview: Preview) -> Capture:
-        compiler = self._nvcc and Compiler(
-            self._nvcc,
-            self._target.sources,
-            self._options.tools.nvcc_flags,
-            find_driver(),
-            folders.scratch,
-            self._tree,
+    def compiler(self, folder: Path) -> Compiler | None:
+        sources, flags = self._target.sources, self._options.tools.nvcc_flags
+        return self._nvcc and Compiler(
+            self._nvcc, sources, flags, find_driver(), folder, self._tree
         )
-        program = Program(self._target, compiler, self._progress, self._stop)
+
+    def carry_out(self, folders: Workspace, preview: Preview) -> Capture:
+        compiler = self.compiler(folders.scratch)
+        program = Program(self._target.words, compiler, self._progress, self._stop)
         obstacles = self._obstacles(program)
         if obstacles or not self._sanitizer:
             return self._capture(program, _Passes(gaps=obstacles))
-        runner = self._runner(self._sanitizer, folders, preview)
+        spool = None if self._runs_once else folders.scratch / "stdin"
+        stdin = spool_at(spool) if spool else None
+        runner = replace(self._runner(self._sanitizer, folders), preview=preview, stdin=stdin)
         queue = PassQueue(program, runner, self._options.schedule.jobs)
-        passes = self._make_passes(queue)
+        plans = self._first_passes(runner)
+        passes = self._make_checks(queue, plans)
+        if self._may_run_again and len(plans) == 1 and plans[0].tool == "memcheck":
+            passes = self._with_follow_ups(queue, passes)
         if self._options.log_dir:
             self._keep(passes)
-        return self._capture(program, passes, runner.recorder.notes if runner.recorder else ())
+        return replace(self._capture(program, passes, runner.recorder), stdin=spool)
+
+    def try_out(self, program: Program, folders: Workspace, rerun: Rerun) -> Capture:
+        """Checks another build of the same job, with no follow-up passes."""
+        if not program.is_built:
+            return self._capture(
+                program, _Passes(gaps=[gap(program.stop.reason or "build-failed")])
+            )
+        obstacles = self._obstacles(program)
+        if obstacles or not self._sanitizer:
+            return self._capture(program, _Passes(gaps=obstacles))
+        runner = self._runner(self._sanitizer, folders)
+        runner = replace(
+            runner,
+            folder=rerun.folder,
+            variables=rerun.variables,
+            stdin=rerun.stdin or runner.stdin,
+        )
+        plans = [
+            replace(plan, time_limit=rerun.seconds_for_a_pass)
+            for plan in self._first_passes(runner)
+        ]
+        passes = self._make_checks(PassQueue(program, runner, jobs=1), plans)
+        return self._capture(program, passes, runner.recorder)
 
     def _keep(self, passes: _Passes) -> None:
         for result in passes.results:
@@ -125,39 +164,45 @@ class Check:
         """A command may have side effects."""
         return bool(self._target.sources) or self._options.schedule.thorough
 
-    def _runner(self, sanitizer: Sanitizer, folders: Workspace, preview: Preview) -> PassRunner:
+    @property
+    def _runs_once(self) -> bool:
         passes = len(self._tools) * self._options.schedule.repeat
-        runs_once = passes == 1 and not self._may_run_again
+        may_be_tried = self._options.build and self._options.verifies
+        return passes == 1 and not (self._may_run_again or may_be_tried)
+
+    def _runner(self, sanitizer: Sanitizer, folders: Workspace) -> PassRunner:
         return PassRunner(
             sanitizer=sanitizer,
             log_folder=folders.logs,
             stop=self._stop,
             progress=self._progress,
-            preview=preview,
             users_flags=[flag for flag in self._flags if flag[0] != "tool"],
             pool_switches=self._switches,
             program=self._options.program,
             recorder=RecorderSession(folders.scratch, self._tree)
             if self._options.records
             else None,
-            stdin=None if runs_once else StdinSpool(folders.scratch / "stdin"),
         )
 
-    def _make_passes(self, queue: PassQueue) -> _Passes:
+    def _first_passes(self, runner: PassRunner) -> list[Pass]:
+        recorder, schedule = runner.recorder, self._options.schedule
+        is_recorded = recorder is not None and recorder.is_available and has_driver_library()
+        may_list = not is_recorded and "dump-kernel-launches" in runner.sanitizer.options
+        return first_passes(self._target, self._tools[0], schedule, may_list_launches=may_list)
+
+    def _make_checks(self, queue: PassQueue, plans: list[Pass]) -> _Passes:
         if self._switches:
             self._progress.say("turning memory pools off (--keep-allocator leaves them on)")
-        schedule, (first_tool, *other_tools) = self._options.schedule, self._tools
-        recorder = queue.runner.recorder
-        is_recorded = recorder is not None and recorder.is_available and has_driver_library()
-        may_list = not is_recorded and "dump-kernel-launches" in queue.runner.sanitizer.options
-        plans = first_passes(self._target, first_tool, schedule, may_list_launches=may_list)
-        checks = make_checks(queue, plans, other_tools)
-        gaps = list(self._circumstances(checks, len(plans) * len(self._tools), queue.program))
-        if not (checks and self._may_run_again and len(plans) == 1 and first_tool == "memcheck"):
-            return _Passes(checks, gaps)
-        host_check = locate_host_crash(queue, checks[0])
-        later = follow_up(queue, checks[0], reads_values=self._options.keeps_values)
-        return _Passes([*checks, *later], gaps, host_check)
+        checks = make_checks(queue, plans, self._tools[1:])
+        planned = len(plans) * len(self._tools)
+        return _Passes(checks, list(self._circumstances(checks, planned, queue.program)))
+
+    def _with_follow_ups(self, queue: PassQueue, passes: _Passes) -> _Passes:
+        if not passes.results:
+            return passes
+        host_check = locate_host_crash(queue, passes.results[0])
+        later = follow_up(queue, passes.results[0], reads_values=self._options.keeps_values)
+        return _Passes([*passes.results, *later], passes.gaps, host_check)
 
     def _circumstances(
         self, checks: list[PassResult], planned: int, program: Program
@@ -169,10 +214,12 @@ class Check:
             yield gap("no-gpu")
         if self._stop.reason and not reasons and len(checks) < planned:
             yield gap(self._stop.reason)
-        if not all(build.succeeded for build in program.builds):
+        if not program.is_built:
             yield gap("build-failed", message="A build to compare with failed.")
 
-    def _capture(self, program: Program, passes: _Passes, notes: tuple[str, ...] = ()) -> Capture:
+    def _capture(
+        self, program: Program, passes: _Passes, recorder: RecorderSession | None = None
+    ) -> Capture:
         target, options = self._target, self._options
         job = target.job(options.tools.nvcc_flags, options.program.test_name)
         runs = {each.id: each.as_run(job, target.digest) for each in passes.results}
@@ -200,7 +247,7 @@ class Check:
             recordings={
                 each.id: recording for each in counted if (recording := passes.recording_of(each))
             },
-            notes=notes,
+            notes=recorder.notes if recorder else (),
             command=target.invocation,
             tools=self._tools,
             builds=program.builds,

@@ -9,7 +9,7 @@ from typing import Literal
 from sanitize_runner.collect.compiler_messages import diagnostics_in
 from sanitize_runner.model.report import Build
 from sanitize_runner.process.stop import Stop
-from sanitize_runner.process.supervise import supervise
+from sanitize_runner.process.supervise import Exit, supervise
 from sanitize_runner.process.transcript import Transcript
 from sanitize_runner.sources.tree import SourceTree
 from sanitize_runner.toolchain.gpu import Driver
@@ -44,6 +44,10 @@ class Compiler:
         return self.folder / variant / self.sources[0].stem
 
     def command(self, variant: Variant) -> list[str]:
+        return [*self.words(variant), "-o", str(self.program(variant))]
+
+    def words(self, variant: Variant) -> list[str]:
+        """All of the command but its output."""
         own = _VARIANT_FLAGS[variant]
         return [
             str(self.nvcc.path),
@@ -53,30 +57,28 @@ class Compiler:
             *(["-rdc=true"] if len(self.sources) > 1 else []),
             *(str(source.absolute()) for source in self.sources),
             *self.flags,  # after the sources, where the linker wants its libraries
-            "-o",
-            str(self.program(variant)),
         ]
 
     def build(self, variant: Variant, stop: Stop) -> Build:
-        command, transcript = self.command(variant), Transcript(keep=1 << 20)
-        folder = self.program(variant).parent
-        folder.mkdir(exist_ok=True)
-        ended = supervise(
-            command,
-            variables={"LC_ALL": "C", "TMPDIR": str(folder)},
-            transcript=transcript,
-            stop=stop,
-        )
+        command = self.command(variant)
+        self.program(variant).parent.mkdir(exist_ok=True)
+        ended, output = self.call(command, stop)
         succeeded = ended.code == 0 and self.program(variant).exists()
         return Build(
             name=variant,
             command=command,
             succeeded=succeeded,
             seconds=ended.seconds,
-            diagnostics=diagnostics_in(
-                transcript.tail, self.tree, failed=not (succeeded or stop.reason)
-            ),
+            diagnostics=diagnostics_in(output, self.tree, failed=not (succeeded or stop.reason)),
         )
+
+    def call(self, command: list[str], stop: Stop) -> tuple[Exit, str]:
+        transcript, variables = (
+            Transcript(keep=1 << 20),
+            {"LC_ALL": "C", "TMPDIR": str(self.folder)},
+        )
+        ended = supervise(command, variables=variables, transcript=transcript, stop=stop)
+        return ended, transcript.tail
 
     def _architecture(self) -> list[str]:
         if not self.driver or any(map(_NAMES_AN_ARCHITECTURE.match, self.flags)):

@@ -39,10 +39,11 @@ class PassQueue:
                 return run()
             return result
 
-        return [result for result in self.side_by_side(carry_out, list(ready)) if result]
+        return [result for result in side_by_side(carry_out, list(ready), self.jobs) if result]
 
-    def side_by_side(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        if self.jobs == 1 or len(items) < 2:
-            return [work(item) for item in items]
-        with ThreadPoolExecutor(self.jobs) as pool:
-            return list(pool.map(work, items))
+
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:
+    if jobs == 1 or len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(pool.map(work, items))

@@ -57,6 +57,9 @@ class PassRunner:
     #: Ours as it is, the same for each pass, or none.
     stdin: StdinSpool | int | None = subprocess.DEVNULL
     recorder: RecorderSession | None = None
+    #: Where the program runs, if not in the current folder, and what it needs set there.
+    folder: Path | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     def run(self, plan: Pass, program: list[str], *, echo: bool = False) -> PassResult:
         run = new_id()
@@ -155,11 +158,12 @@ class PassRunner:
         with opened as stdin:
             ended = supervise(
                 command,
-                variables={**self.pool_switches, **(variables or {})},
+                variables={**self.pool_switches, **self.variables, **(variables or {})},
                 transcript=transcript,
                 stop=self.stop,
                 reason_to_end=reason_to_end,
                 streams=Streams(stdin, *sinks),
+                folder=self.folder,
             )
         self.progress.status("")
         return ended

@@ -2,30 +2,40 @@
 
 from sanitize_runner.collect.compiler import Compiler, Variant
 from sanitize_runner.collect.progress import Progress
-from sanitize_runner.collect.target import Target
 from sanitize_runner.model.report import Build
 from sanitize_runner.process.stop import Stop
 
 
 class Program:
     def __init__(
-        self, target: Target, compiler: Compiler | None, progress: Progress, stop: Stop
+        self,
+        words: list[str],
+        compiler: Compiler | None,
+        progress: Progress,
+        stop: Stop,
+        built_by: Build | None = None,
     ) -> None:
-        self.target, self.compiler = target, compiler
-        self._progress, self._stop = progress, stop
-        self._builds: dict[Variant, Build] = {}
+        """`built_by` is the user's own build of a command, where we have run that."""
+        self._words, self.compiler = words, compiler
+        self._progress, self.stop = progress, stop
+        self._builds: dict[str, Build] = {built_by.name: built_by} if built_by else {}
 
     @property
     def builds(self) -> tuple[Build, ...]:
         return tuple(self._builds.values())
 
+    @property
+    def is_built(self) -> bool:
+        """Whether no build so far has failed."""
+        return all(build.succeeded for build in self.builds)
+
     def command(self, variant: Variant | None) -> list[str] | None:
         """None where the variant does not build."""
         if not self.compiler or not variant:
-            return self.target.words
+            return self._words
         if variant not in self._builds:
             self._progress.say(f"compiling the {variant} build" if self._builds else "compiling")
-            self._builds[variant] = self.compiler.build(variant, self._stop)
+            self._builds[variant] = self.compiler.build(variant, self.stop)
         if not self._builds[variant].succeeded:
             return None
-        return [str(self.compiler.program(variant)), *self.target.words]
+        return [str(self.compiler.program(variant)), *self._words]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sanitize_runner.aggregate.sites import Site, error_of
 from sanitize_runner.collect import self_test
-from sanitize_runner.collect.pass_queue import PassQueue
+from sanitize_runner.collect.pass_queue import PassQueue, side_by_side
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.model.vocabulary import Tool
@@ -66,7 +66,7 @@ def _self_tested(queue: PassQueue, results: list[PassResult]) -> list[PassResult
     tools = [t for t in used if t not in seeing and not self_test.has_passed(sanitizer, t)]
     if tools:
         queue.runner.progress.say(f"self-test: can {', '.join(tools)} see a planted fault here?")
-    answers = queue.side_by_side(lambda tool: self_test.run(sanitizer, tool, stop), tools)
+    answers = side_by_side(lambda tool: self_test.run(sanitizer, tool, stop), tools, queue.jobs)
     failures = dict(zip(tools, answers, strict=True))
     return [
         replace(each, gaps=(*each.gaps, failure.model_copy(update={"run": each.id})))

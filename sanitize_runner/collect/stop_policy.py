@@ -31,6 +31,7 @@ class StopPolicy:
         return self._log.aggregator.records_of_this_launch >= enough
 
     def _lingers_after_a_fault(self) -> bool:
-        """A pass with a time limit of its own is left to that."""
+        """A follow-up pass is left to its time limit."""
         is_quiet = self._log.quiet_seconds > _QUIET_SECONDS
-        return is_quiet and not self._plan.time_limit and self._log.aggregator.fault is not None
+        is_a_check = self._plan.purpose == "check"
+        return is_quiet and is_a_check and self._log.aggregator.fault is not None

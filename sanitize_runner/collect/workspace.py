@@ -29,6 +29,11 @@ class Workspace:
         return report.model_copy(update={"runs": runs})
 
 
+def is_ours(path: Path) -> bool:
+    """Whether it is a folder of this check or of another."""
+    return path.name.startswith(PREFIX) and path.parent == Path(tempfile.gettempdir()).resolve()
+
+
 @contextmanager
 def workspace(log_dir: Path | None) -> Iterator[Workspace]:
     """The scratch folder goes at the end. The logs stay, if there are any."""

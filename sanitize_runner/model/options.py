@@ -76,6 +76,8 @@ class ScheduleOptions:
     needs_a_kernel: bool
     repeat: int
     jobs: int
+    #: Side by side. None leaves that to the machine.
+    most_trials: int | None
 
     @classmethod
     def of(cls, settings: Settings) -> "ScheduleOptions":
@@ -89,6 +91,7 @@ class ScheduleOptions:
             needs_a_kernel=not (settings.assume_kernels or settings.allow_no_cuda),
             repeat=settings.repeat,
             jobs=settings.jobs,
+            most_trials=settings.jobs if "jobs" in settings.model_fields_set else None,
         )
 
 
@@ -119,6 +122,9 @@ class CheckOptions:
     log_dir: Path | None
     records: bool
     keeps_values: bool
+    #: The shell command that builds a copy of a command's project.
+    build: str | None
+    verifies: bool
 
     @classmethod
     def of(cls, settings: Settings) -> "CheckOptions":
@@ -129,4 +135,6 @@ class CheckOptions:
             log_dir=settings.log_dir,
             records=not settings.no_recorder,
             keeps_values=not settings.redact,
+            build=settings.build,
+            verifies=not settings.no_verify,
         )

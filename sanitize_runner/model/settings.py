@@ -61,6 +61,9 @@ class Settings(_Table):
     nvcc: Path | None = None
     nvcc_flag: list[str] = []
     arch: str | None = None
+    # Verifying patches
+    build: str | None = None
+    no_verify: bool = False
     # Running
     sanitizer: Path | None = None
     sanitizer_flag: list[str] = []
@@ -81,6 +84,13 @@ class Settings(_Table):
     jobs: int = Field(default=1, ge=1)
     log_dir: Path | None = None
     test_name: str | None = None
+
+    @field_validator("build")
+    @classmethod
+    def _is_a_command(cls, value: str | None) -> str | None:
+        if value is not None and (not value.strip() or "\0" in value):
+            raise ValueError("name the command that builds the program")
+        return value
 
     @field_validator(
         "source_root", "nvcc_flag", "sanitizer_flag", "tool", "kernel", "expect_exit", mode="before"

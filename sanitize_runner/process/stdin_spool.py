@@ -5,6 +5,7 @@ import select
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from sanitize_runner.errors import reason
@@ -67,3 +68,9 @@ class StdinSpool:
             except OSError as error:
                 self.failure, data = reason(error), b""
             self._has_ended = not data
+
+
+@cache
+def spool_at(path: Path) -> StdinSpool:
+    """One for each file, since only it knows whether the input has ended."""
+    return StdinSpool(path)

@@ -14,11 +14,20 @@ class Stop:
     def __init__(self, timeout: float | None = None) -> None:
         self._deadline = time.monotonic() + timeout if timeout else None
         self._is_interrupted = False
+        self._outer: Stop | None = None
+
+    def within(self, timeout: float) -> "Stop":
+        """For a part of the work, with a time limit of its own."""
+        inner = Stop(timeout)
+        inner._outer = self
+        return inner
 
     @property
     def reason(self) -> Literal["interrupted", "timeout"] | None:
         if self._is_interrupted:
             return "interrupted"
+        if self._outer and self._outer.reason:
+            return self._outer.reason
         return "timeout" if self._deadline and time.monotonic() >= self._deadline else None
 
     def interrupt(self, *_: object) -> None:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from sanitize_runner.errors import InputError, reason
@@ -40,10 +41,13 @@ def supervise(
     stop: Stop,
     reason_to_end: Callable[[], GapReason | None] = lambda: None,
     streams: Streams = Streams(),  # noqa: B008 (immutable)
+    folder: Path | None = None,
 ) -> Exit:
     mark, started, why = os.urandom(8).hex(), time.monotonic(), None
     with ended_with_us(mark):
-        child = _start(command, {**os.environ, **variables, MARK: mark}, transcript, streams)
+        moved = {"PWD": str(folder)} if folder else {}
+        environment = {**os.environ, **variables, **moved, MARK: mark}
+        child = _start(command, environment, transcript, streams, folder)
         try:
             while not why and not _has_exited(child, _TICK_SECONDS):
                 why = stop.reason or reason_to_end()
@@ -60,7 +64,11 @@ def supervise(
 
 
 def _start(
-    command: list[str], variables: Mapping[str, str], transcript: Transcript, streams: Streams
+    command: list[str],
+    variables: Mapping[str, str],
+    transcript: Transcript,
+    streams: Streams,
+    folder: Path | None,
 ) -> subprocess.Popen[bytes]:
     """The child stays in our process group: only there may it read from the terminal."""
     stdout, stderr = transcript.open(streams.stdout), transcript.open(streams.stderr)
@@ -71,6 +79,7 @@ def _start(
             stdout=stdout,
             stderr=stderr,
             env=variables,
+            cwd=folder,
             close_fds=False,  # MPI launchers and make hand descriptors down; ours never inherit
         )
     except OSError as error:

@@ -15,10 +15,12 @@ from sanitize_runner.model.options import SourceOptions
 from sanitize_runner.model.wording import clipped
 from sanitize_runner.sources.source_file import SourceFile
 
-SOURCE_SUFFIXES = frozenset(
+#: Of the files that pass through the C preprocessor.
+C_SUFFIXES = frozenset(
     {".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl", ".inc"}
-    | {".ipp", ".tpp", ".ptx", ".py", ".pyx", ".jl", ".rs", ".cuf", ".f", ".f90", ".f95"}
+    | {".ipp", ".tpp"}
 )
+SOURCE_SUFFIXES = C_SUFFIXES | {".ptx", ".py", ".pyx", ".jl", ".rs", ".cuf", ".f", ".f90", ".f95"}
 MAX_FOLDERS = 20_000
 MAX_SOURCE_BYTES = 8 << 20
 _NOT_THE_USERS = {"node_modules", "site-packages", "dist-packages", "__pycache__"}
@@ -40,7 +42,9 @@ class SourceTree:
         self._roots = list(dict.fromkeys(root.resolve() for root in [*roots, *targets]))
         self._own_log = own_log
         self.candidates = cache(self._candidates)
-        self._read = cache(_read)
+        self._read = cache(self._read_once)
+        self._patches: Mapping[Path, bytes] = {}
+        self._mirror: Path | None = None
 
     @classmethod
     def of(cls, options: SourceOptions, *, own_log: bool = False) -> "SourceTree":
@@ -48,6 +52,12 @@ class SourceTree:
             if not root.is_dir():
                 raise InputError(f"--source-root {root} is not a folder.")
         return cls(options.roots or [Path.cwd()], options.path_map, own_log=own_log)
+
+    def patched(self, patches: Mapping[Path, bytes], mirror: Path | None = None) -> "SourceTree":
+        """With other bytes in these files. A source below `mirror` is the one below `/`."""
+        tree = SourceTree(self._roots, dict(self._mappings), own_log=self._own_log)
+        tree._patches, tree._mirror = dict(patches), mirror
+        return tree
 
     def find(self, printed: str | None, line: int | None = None) -> SourceFile | None:
         """Nothing, where the name fits several files or the file is too short to be the one."""
@@ -60,7 +70,7 @@ class SourceTree:
     def location(self, file: str | None, line: int | None, function: str | None = None) -> Location:
         source = self.find(file, line)
         if not source:
-            return Location(file=file, line=line, function=function)
+            return Location(file=file and self._original(file), line=line, function=function)
         return self.location_in(source, line, function)
 
     @staticmethod
@@ -78,7 +88,18 @@ class SourceTree:
             source=excerpt,
         )
 
+    def _read_once(self, path: Path) -> SourceFile | None:
+        return SourceFile(path, self._patches[path]) if path in self._patches else _read(path)
+
+    def _original(self, printed: str) -> str:
+        """A copy's binary is not the original's, and so keeps its path."""
+        is_source = Path(printed).suffix.lower() in SOURCE_SUFFIXES
+        if self._mirror and is_source and printed.startswith(f"{self._mirror}/"):
+            return printed.removeprefix(str(self._mirror))
+        return printed
+
     def _candidates(self, printed: str) -> list[Path]:
+        printed = self._original(printed)
         for start, target in self._mappings:
             if printed.startswith(start):
                 printed = str(Path(target, *path_parts(printed[len(start) :])))
@@ -98,7 +119,7 @@ class SourceTree:
         allowed: dict[Path, None] = {}
         for path in paths:
             with suppress(OSError, ValueError, RuntimeError):  # a log's path can be anything
-                real = path.resolve()
+                real = Path(self._original(str(path.resolve())))
                 is_inside = any(real.is_relative_to(root) for root in self._roots)
                 if (is_inside or self._own_log) and real.is_file():
                     allowed[real] = None

@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,8 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
         path = getattr(settings, key)
         if path and (key in _PATH_KEYS or len(path.parts) > 1):
             setattr(settings, key, _from(folder, path))
+    if settings.build and folder.resolve() != Path.cwd():
+        settings.build = f"cd {shlex.quote(str(folder.resolve()))} && {settings.build}"
     settings.source_root = [_from(folder, root) for root in settings.source_root]
     settings.path_map = {old: str(folder / new) for old, new in settings.path_map.items()}
     return settings

@@ -47,3 +47,19 @@ def find_driver() -> Driver | None:
         return None
     except nvml.NVMLError:
         return Driver()
+
+
+def memory_to_share() -> int:
+    """The free bytes of the fullest GPU. None are to be had on one that takes a single process."""
+    driver = find_driver()
+    if not driver or not driver.gpus:
+        return 0
+    import pynvml as nvml
+
+    try:
+        devices = [nvml.nvmlDeviceGetHandleByIndex(n) for n in range(len(driver.gpus))]
+        if any(nvml.nvmlDeviceGetComputeMode(d) != nvml.NVML_COMPUTEMODE_DEFAULT for d in devices):
+            return 0
+        return min(int(nvml.nvmlDeviceGetMemoryInfo(device).free) for device in devices)
+    except nvml.NVMLError:
+        return 0

@@ -1,7 +1,8 @@
 """Plays compute-sanitizer with no GPU: copies a recorded log to --log-file, and runs the target.
 
 `script.json` beside the executable holds the scenes; the first whose words all stand in the
-command line is played. Each call is appended to `calls.jsonl`.
+command line is played. Each call is appended to `calls.jsonl`. In a log, `<copy>` stands for
+the folder in which a trial mirrors `/`.
 """
 
 import json
@@ -26,6 +27,7 @@ while words[0].startswith("--"):
     words = words[1 if words[0] == "--dump-kernel-launches" else 2 :]
 
 text = Path(scene["log"]).read_text() if scene["log"] else ""
+text = text.replace("<copy>", "".join(os.environ.get("PWD", "").partition("/copy")[:2]))
 summary = text.find("========= ERROR SUMMARY")
 summary = len(text) if summary < 0 else summary
 if scene["outlives_its_target"]:

@@ -1,0 +1,92 @@
+"""What a program may read, and its arguments with their paths pointed into a copy."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from sanitize_runner.collect.copies.listing import Limits, is_an_environment, listing
+from sanitize_runner.collect.copies.mirror import Mirror, Obstacle, is_a_device, real_path, shown
+from sanitize_runner.process.stop import Stop
+
+NAMED_LIMITS = Limits(files=20_000, megabytes=4096)
+CURRENT_FOLDER_LIMITS = Limits(files=2_000, megabytes=256)
+
+_OPTION = re.compile(r"-\w(?=/|\.\./)|[-\w.]+=|@|")
+_PIECE = re.compile(r"""[^\s,:;=<>|&'"()]+""")
+
+
+class Inputs:
+    """Listed once, and copied for each trial."""
+
+    def __init__(self, words: Sequence[str], *, with_current_folder: bool) -> None:
+        named = [path for word in words for _, text in paths_in(word) for path in _meant_by(text)]
+        listings = [listing(named, NAMED_LIMITS, _is_no_input)]
+        for path in set(named).difference(listings[0].paths):
+            if os.path.isfile(path):  # noqa: PTH113 (never raises)
+                raise Obstacle(f"{shown(path)} does not fit into a copy of {NAMED_LIMITS}")
+        if with_current_folder:
+            listings.append(listing([Path.cwd()], CURRENT_FOLDER_LIMITS, _is_no_input))
+        self._paths = [path for each in listings for path in each.paths]
+        self.is_whole = all(each.is_whole for each in listings)
+
+    def copy_to(self, mirror: Mirror, stop: Stop) -> None:
+        mirror.copy([Path.cwd(), *self._paths], stop)
+
+
+def pointed_into(mirror: Mirror, word: str) -> str:
+    """The folder for each path is made too, where the original has one."""
+    for start, text in reversed(list(paths_in(word))):
+        path = Path(text)
+        if os.path.isdir(path.parent):  # noqa: PTH112 (never raises)
+            mirror.reach(path.parent)
+        if path.is_absolute() or ".." in path.parts:
+            copy = f"{mirror.reach(path)}{'/' if text.endswith('/') else ''}"
+            word = word[:start] + copy + word[start + len(text) :]
+    return word
+
+
+def paths_in(word: str) -> Iterator[tuple[int, str]]:
+    """Each with its offset: the word, an option's value, or the parts of a list or a script."""
+    option = _OPTION.match(word)
+    start = option.end() if option and not os.path.lexists(word) else 0
+    value = word[start:]
+    is_one_path = os.path.lexists(value) or os.path.isdir(value.rpartition("/")[0])  # noqa: PTH112
+    pieces = [(start, value)] if is_one_path else _pieces(word, start)
+    for offset, text in pieces:
+        # `//` follows the scheme of a URL, and `/` alone is more often a sign than a folder.
+        if text.strip("/") and not text.startswith("//") and not _stays(Path(text)):
+            yield offset, text
+
+
+def _pieces(word: str, start: int) -> Iterator[tuple[int, str]]:
+    for piece in _PIECE.finditer(word, start):
+        option = _OPTION.match(piece[0])
+        skipped = option.end() if option else 0
+        yield piece.start() + skipped, piece[0][skipped:]
+
+
+def _stays(path: Path) -> bool:
+    """Devices, and the programs that a launcher starts, which need the files around them."""
+    if is_a_device(Path(os.path.abspath(path))):  # noqa: PTH100 (/dev/stdin is a link)
+        return True
+    with suppress(OSError):
+        if path.is_absolute() and path.is_file() and os.access(path, os.X_OK):
+            with path.open("rb") as file:
+                is_a_program = file.read(4).startswith((b"\x7fELF", b"#!"))
+            return is_a_program and not real_path(path).is_relative_to(Path.cwd())
+    return False
+
+
+def _meant_by(text: str) -> list[Path]:
+    """`data/graph` may stand for `data/graph.nodes` and `data/graph.edges`."""
+    if os.path.lexists(text):
+        return [Path(text).absolute()]
+    namesakes = glob.glob(f"{glob.escape(text)}[._-]*") if "/" in text else []  # noqa: PTH207
+    return [Path(name).absolute() for name in sorted(namesakes)]
+
+
+def _is_no_input(folder: Path) -> bool:
+    return folder.name.startswith(".") or is_an_environment(folder)

@@ -1,0 +1,106 @@
+"""Copies the sources that we compile ourselves, with the user's headers and inputs."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sanitize_runner.collect.compiler import Compiler
+from sanitize_runner.collect.copies.inputs import Inputs, pointed_into
+from sanitize_runner.collect.copies.marks import Marks
+from sanitize_runner.collect.copies.mirror import Mirror, Obstacle, real_path
+from sanitize_runner.collect.includes import includes_of
+from sanitize_runner.collect.program import Program
+from sanitize_runner.collect.progress import Progress
+from sanitize_runner.process.stop import Stop
+from sanitize_runner.sources.tree import SourceTree
+
+# These would write into the user's folder.
+_KEEPS_FILES = {"-keep", "--keep", "-save-temps", "--save-temps"}
+_QUOTED_PATH = re.compile(
+    rb'(?<=")(?:(?:\./)?\.\./|/(?!usr/|s?bin/|lib|etc/)[^"\\\n/]+/)[^"\\\n]*(?=")'
+)
+
+
+class LooseSources:
+    def __init__(
+        self, compiler: Compiler, arguments: Sequence[str], others: Sequence[str], stop: Stop
+    ) -> None:
+        """`others` are further words that may name files which a run needs."""
+        if not (includes := includes_of(compiler, stop)):
+            raise Obstacle("nvcc did not list the headers")
+        self._compiler, self._arguments, self._includes = compiler, arguments, includes
+        self._contents = {file: file.read_bytes() for file in includes.files}
+        paths = (path for content in self._contents.values() for path in _spelled_out(content))
+        # Of a pattern for printf, any file in the folder may be meant.
+        spelled_out = [re.sub(r"[^/]*%.*", "", path) for path in paths]
+        self._inputs = Inputs([*arguments, *others, *spelled_out], with_current_folder=True)
+
+    @property
+    def fits(self) -> bool:
+        return self._inputs.is_whole
+
+    def copy_to(self, mirror: Mirror, stop: Stop) -> "_Copy":
+        includes, compiler = self._includes, self._compiler
+        mirror.copy([*compiler.sources, *includes.files], stop)
+        self._inputs.copy_to(mirror, stop)
+        files = set(map(real_path, includes.files))
+
+        def in_the_copy(piece: re.Match[str]) -> str:
+            """As after `-include`."""
+            path = Path(piece[0])
+            return str(mirror.reach(path)) if real_path(path) in files else piece[0]
+
+        # Ahead of the user's own, which thus need not be understood.
+        folders = [f'-I"{mirror.reach(folder)}"' for folder in includes.folders]
+        kept = (flag for flag in compiler.flags if flag not in _KEEPS_FILES)
+        copied = replace(
+            compiler,
+            sources=[mirror.reach(source) for source in compiler.sources],
+            flags=[*folders, *(re.sub(r"[^=,]+", in_the_copy, flag) for flag in kept)],
+            folder=mirror.root.parent,
+        )
+        copy = _Copy(mirror, copied, [pointed_into(mirror, word) for word in self._arguments])
+        for file, content in self._contents.items():
+            copy.write(file, content)
+        return copy
+
+
+@dataclass(frozen=True)
+class _Copy:
+    mirror: Mirror
+    compiler: Compiler
+    arguments: list[str]
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """A library may be looked for by a path from the current folder."""
+        folders = os.environ.get("LD_LIBRARY_PATH")
+        if not folders:
+            return {}
+        return {"LD_LIBRARY_PATH": ":".join(str(Path(f).absolute()) for f in folders.split(":"))}
+
+    def write(self, original: Path, content: bytes) -> None:
+        for path in set(_spelled_out(content)):
+            pointed = pointed_into(self.mirror, path)
+            if path.startswith("/"):
+                content = content.replace(os.fsencode(f'"{path}"'), os.fsencode(f'"{pointed}"'))
+        self.mirror.write(original, content)
+
+    def build(self, tree: SourceTree, stop: Stop) -> Program:
+        program = Program(self.arguments, replace(self.compiler, tree=tree), Progress(), stop)
+        program.command("optimised")
+        return program
+
+    def compiled(self, marks: Marks) -> set[Path]:
+        return marks.found_in(self.compiler.program("optimised"))
+
+    def proofs(self, marks: Marks) -> tuple[str, ...]:
+        return ()  # we ran what we built
+
+
+def _spelled_out(content: bytes) -> Iterator[str]:
+    """The paths in a source's strings that lead out of the current folder."""
+    texts = map(os.fsdecode, _QUOTED_PATH.findall(content))
+    return (text for text in texts if os.path.isdir(text.rpartition("/")[0]))  # noqa: PTH112

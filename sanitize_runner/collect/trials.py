@@ -1,0 +1,188 @@
+"""Builds and checks patched scratch copies of the program. What a trial means is not said here."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from sanitize_runner.capture import Capture
+from sanitize_runner.collect.check import Check, Rerun
+from sanitize_runner.collect.copies.inputs import pointed_into
+from sanitize_runner.collect.copies.loose_sources import LooseSources
+from sanitize_runner.collect.copies.marks import Marks
+from sanitize_runner.collect.copies.mirror import Mirror, Obstacle, real_path, shown
+from sanitize_runner.collect.copies.original import Copy, Original
+from sanitize_runner.collect.pass_queue import side_by_side
+from sanitize_runner.collect.program import Program
+from sanitize_runner.collect.progress import Progress
+from sanitize_runner.collect.room import runs_that_fit
+from sanitize_runner.collect.target import Target
+from sanitize_runner.collect.workspace import Workspace
+from sanitize_runner.errors import InputError, reason
+from sanitize_runner.model.options import CheckOptions, SourceOptions
+from sanitize_runner.process.stdin_spool import spool_at
+from sanitize_runner.process.stop import Stop
+from sanitize_runner.sources.tree import SourceTree
+
+#: The first check died early, so its length says little of a whole run's.
+LEAST_SECONDS_FOR_A_PASS = 120.0
+_TIMES_THE_FIRST_PASS = 20
+_SECONDS_FOR_A_BUILD = 1800
+_SIGNS_OF_A_MISSING_INPUT = {"failing-exit", "no-kernel", "no-cuda-call", "crashed"}
+
+Candidate = Mapping[Path, bytes]
+_NOTHING = Capture((), (), ())
+
+
+@dataclass(frozen=True)
+class Trial:
+    capture: Capture
+    #: It finds the original paths, holding the patched bytes.
+    tree: SourceTree
+    #: A short clause, if the trial shows nothing about the patch.
+    obstacle: str | None = None
+    #: Short clauses, for a project: that the patched files were compiled, and what ran.
+    proofs: tuple[str, ...] = ()
+
+
+class Trials:
+    def __init__(
+        self,
+        target: Target,
+        options: CheckOptions,
+        sources: SourceOptions,
+        first: Capture,
+        scratch: Path,
+        stop: Stop,
+    ) -> None:
+        self._target, self._options, self._sources = target, options, sources
+        self._first, self._scratch, self._stop = first, real_path(scratch), stop
+        self._stdin = spool_at(first.stdin) if first.stdin else None
+        self._loose_sources: LooseSources | None = None
+        self.is_possible = options.verifies and bool(target.sources or options.build)
+
+    def run(self, candidates: Sequence[Candidate]) -> list[Trial]:
+        """Each maps resolved original paths to their patched bytes."""
+        cores = len(os.sched_getaffinity(0))
+        jobs = min(self._options.schedule.most_trials or cores, cores)
+        # Builds need no GPU, so only the runs wait for room on it.
+        gpu = threading.Semaphore(runs_that_fit(self._first) if len(candidates) > 1 else 1)
+        trials = [self._prepared(candidate, gpu) for candidate in candidates]
+        return side_by_side(lambda trial: trial(), trials, jobs)
+
+    def _prepared(self, candidate: Candidate, gpu: threading.Semaphore) -> Callable[[], Trial]:
+        try:
+            return partial(self._try, self._original(candidate), candidate, gpu)
+        except (Obstacle, InputError, OSError) as error:
+            return partial(Trial, _NOTHING, self._tree(candidate), self._clause(error))
+
+    def _original(self, candidate: Candidate) -> Original:
+        if not self.is_possible:
+            raise Obstacle("there is no way to build it")
+        flags = self._options.tools.sanitizer_flags
+        if not self._loose_sources:
+            check = Check(self._target, self._options, SourceTree(), Progress(), self._stop)
+            if not (compiler := check.compiler(self._scratch)):
+                raise Obstacle("there is no nvcc")
+            self._loose_sources = LooseSources(compiler, self._target.words, flags, self._stop)
+        return self._loose_sources
+
+    def _try(self, original: Original, candidate: Candidate, gpu: threading.Semaphore) -> Trial:
+        try:
+            logs = Path(tempfile.mkdtemp(prefix="trial-logs-", dir=self._scratch))
+            with tempfile.TemporaryDirectory(
+                prefix="trial-", dir=self._scratch, ignore_cleanup_errors=True
+            ) as folder:
+                folders = Workspace(Path(folder), logs, logs_are_temporary=False)
+                return self._try_in(folders, original, candidate, gpu)
+        except (Obstacle, InputError, OSError) as error:
+            return Trial(_NOTHING, self._tree(candidate), self._clause(error))
+
+    def _try_in(
+        self, folders: Workspace, original: Original, candidate: Candidate, gpu: threading.Semaphore
+    ) -> Trial:
+        mirror, marks = Mirror(folders.scratch / "copy"), Marks(candidate)
+        tree = self._tree(candidate, mirror)
+        copy = original.copy_to(mirror, self._stop)
+        if self._stop.reason:
+            raise Obstacle
+        for path, content in candidate.items():
+            copy.write(path, marks.put_on(path, content))
+        program = copy.build(tree, self._stop.within(_SECONDS_FOR_A_BUILD))
+        check = Check(self._target, self._options_in(mirror), tree, Progress(), self._stop)
+        rerun = Rerun(mirror.working_folder, copy.variables, self._stdin, self._time_limit)
+        if not program.is_built:
+            capture = check.try_out(program, folders, rerun)
+            return Trial(capture, tree, self._why_it_never_builds(copy, program, candidate, tree))
+        if missing := sorted(set(candidate) - copy.compiled(marks)):
+            obstacle = f"the patched {shown(missing[0])} was not compiled"
+            return Trial(replace(_NOTHING, builds=program.builds), tree, obstacle)
+        with gpu:
+            capture = check.try_out(program, folders, rerun)
+        try:
+            proofs = copy.proofs(marks)
+        except Obstacle as obstacle:
+            return Trial(capture, tree, self._clause(obstacle))
+        if not original.fits and _may_have_lacked_an_input(capture):
+            return Trial(
+                capture, tree, "its input may be among the files too large or many to copy"
+            )
+        return Trial(capture, tree, None, proofs)
+
+    def _why_it_never_builds(
+        self, copy: Copy, program: Program, candidate: Candidate, tree: SourceTree
+    ) -> str | None:
+        """Nothing, where the patch is to blame."""
+        if program.stop.reason:
+            return self._clause(Obstacle("the build did not end in time"))
+        errors = (d for build in program.builds for d in build.diagnostics if d.severity == "error")
+        places = (each.location for each in errors if each.location and each.location.source)
+        if any(real_path(Path(place.file or "")) in candidate for place in places):
+            return None
+        marks = Marks(candidate)
+        for path in candidate:
+            copy.write(path, marks.put_on(path, path.read_bytes()))
+        if copy.build(tree, program.stop).is_built:
+            return None
+        return self._clause(Obstacle("a copy does not build, even without the patch"))
+
+    def _clause(self, error: Exception) -> str:
+        """Whatever fails after a stop fails because of it."""
+        if self._stop.reason:
+            is_late = self._stop.reason == "timeout"
+            return "the time limit ended the check" if is_late else "the check was interrupted"
+        if isinstance(error, OSError):
+            return f"a copy could not be made: {reason(error)}"
+        return str(error).rstrip(".")
+
+    def _tree(self, candidate: Candidate, mirror: Mirror | None = None) -> SourceTree:
+        root = mirror.root if mirror else None
+        return SourceTree.of(self._sources, own_log=True).patched(candidate, root)
+
+    def _options_in(self, mirror: Mirror) -> CheckOptions:
+        options = self._options
+        flags = tuple(pointed_into(mirror, flag) for flag in options.tools.sanitizer_flags)
+        return replace(
+            options,
+            tools=replace(options.tools, sanitizer_flags=flags),
+            schedule=replace(
+                options.schedule, thorough=True, compare_builds=False, repeat=1, jobs=1
+            ),
+            log_dir=None,
+        )
+
+    @property
+    def _time_limit(self) -> float:
+        longest = max((run.seconds or 0 for run in self._first.runs), default=0)
+        return LEAST_SECONDS_FOR_A_PASS + _TIMES_THE_FIRST_PASS * longest
+
+
+def _may_have_lacked_an_input(capture: Capture) -> bool:
+    sites = (site for each in capture.observations for site in each.sites.all())
+    has_launched = any(run.launches for run in capture.runs) or any(
+        site.message.device_stack for site in sites
+    )
+    return not has_launched and any(g.reason in _SIGNS_OF_A_MISSING_INPUT for g in capture.gaps)
