@@ -1,7 +1,7 @@
 """Records that are alike in all but thread and address, kept together while a log is read."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from sanitize_runner.model.vocabulary import Kind
 
 #: Each kind has its own allowance, so that a crowd of API errors cannot push out a bad write.
 MAX_SITES_PER_KIND = 2000
-_MAX_FOLLOWERS = 12
+#: Up to this many followers are told apart by their call. The leaks come last.
+_MAX_FOLLOWERS: dict[Kind, int] = {"api-error": 12, "leak": 48}
 _MAX_SAMPLE = 4000
 _MAX_ALLOCATIONS = 10_000
 _MAX_ASSERTIONS = 200
@@ -52,9 +53,17 @@ class Site:
     def lead_to(self, message: Message) -> None:
         """Hang a follow-on error under this one."""
         key: Hashable = (message.kind, message.code, message.gap)
-        if message.kind == "api-error" and len(self.followers) < _MAX_FOLLOWERS:
+        if len(self.followers) < _MAX_FOLLOWERS.get(message.kind, 0):
             key = (key, message.api, message.problem, message.host_stack)
         self.followers.setdefault(key, Follower(message)).count += 1
+
+    def leaks(self) -> Iterator["Site"]:
+        """What was left unfreed once this fault had ended the context, as sites of their own."""
+        for message, count in ((each.message, each.count) for each in self.followers.values()):
+            if message.kind == "leak":
+                leak = Site(message, "", reporters=self.reporters, first_run=self.first_run)
+                leak.evidence.count, leak.bytes_in_all = count, count * (message.size or 0)
+                yield leak
 
 
 def error_of(message: Message) -> CudaError | None:

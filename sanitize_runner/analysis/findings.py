@@ -1,6 +1,6 @@
 """The sites of one observation -> findings."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from sanitize_runner.aggregate.sites import Site, Sites
@@ -9,6 +9,7 @@ from sanitize_runner.analysis.identity import finding_ids
 from sanitize_runner.analysis.occurrences import occurrences_of
 from sanitize_runner.capture import Capture, Observation
 from sanitize_runner.diagnosis.case import Case
+from sanitize_runner.diagnosis.leaks import is_forgotten
 from sanitize_runner.faults.grouping import Fault, faults_among
 from sanitize_runner.faults.own_frames import OwnFrames
 from sanitize_runner.model.findings import Finding, SetAside
@@ -31,7 +32,8 @@ def findings_in(
     recordings = [capture.recordings[run] for run in runs if run in capture.recordings]
     if inlinings := {each.frame: each.stack for one in recordings for each in one.inlinings}:
         stacks = OwnFrames(tree, {**capture.symbols, **inlinings})
-    faults = [f for f in faults_among(sites, logged) if not all(s in echoes for s in f.sites)]
+    faults = faults_among(sites, logged, _forgotten_frees(sites, stacks))
+    faults = [each for each in faults if not all(site in echoes for site in each.sites)]
     ids = finding_ids(faults, tree)
     by_site = {site: ids[fault][0] for fault in faults for site in fault.sites}
     found = Found([], [])
@@ -49,6 +51,13 @@ def findings_in(
         else:
             found.findings.append(finding)
     return found
+
+
+def _forgotten_frees(sites: Sites, stacks: OwnFrames) -> Iterator[Site]:
+    """A dead context makes a leak of every buffer. These would have been one without it."""
+    for leak in (each for site in sites.all() for each in site.leaks()):
+        if is_forgotten(Case(Fault((), None, [leak]), stacks, {})):
+            yield leak
 
 
 def _measured(site: Site, capture: Capture) -> Measured:

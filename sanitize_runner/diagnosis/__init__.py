@@ -13,6 +13,7 @@ from sanitize_runner.diagnosis import (
     data,
     guard,
     index,
+    leaks,
     pointer,
     races,
     sizes,
@@ -22,7 +23,7 @@ from sanitize_runner.diagnosis import (
     wording,
 )
 from sanitize_runner.diagnosis.case import Case
-from sanitize_runner.diagnosis.explanation import Culprit, Explanation, Hypothesis
+from sanitize_runner.diagnosis.explanation import Culprit, Explanation, Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.model.vocabulary import Cause, Confidence, Kind
 from sanitize_runner.replay.events import Transfer
@@ -52,6 +53,9 @@ _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
 
 def _bad_access(case: Case) -> Iterator[Hypothesis]:
     message = case.message
+    if pointer.is_garbage(case):  # whatever else is wrong with such an address is chance
+        yield suppose("impossible-address", "likely")
+        return
     if message.flaw != "out-of-bounds" and (message.problem or message.flaw):
         yield from pointer.misaligned(case)  # or such as memory that NVTX has marked read-only
         return
@@ -74,7 +78,7 @@ _PROPOSERS: dict[Kind, tuple[Callable[[Case], Iterable[Hypothesis]], ...]] = {
     "use-after-free": (stated.stream_order,),
     "device-assert": (stated.assertion,),
     "hardware-exception": (stated.hardware_exception,),
-    "leak": (stated.leak,),
+    "leak": (leaks.never_freed,),
     "race": (races.missing_barrier,),
     "uninitialized-read": (uninitialized.unwritten,),
     "barrier-error": (stated.barrier,),
@@ -138,7 +142,8 @@ def _culprit(case: Case) -> Culprit | None:
 
 def _root(chosen: Hypothesis, buffer: Culprit | None) -> Hashable | None:
     at = chosen.fix_at
-    if not at or chosen.cause in _VAGUE:
+    # A leak that the source does not account for may be no more than the trace of an early exit.
+    if not at or chosen.cause in _VAGUE or chosen.reason == "leak":
         return None
     # One line can allocate, clear or free several buffers, and each needs an edit of its own.
     is_of_a_buffer = chosen.cause in ("undersized-allocation", "uninitialized", "use-after-free")

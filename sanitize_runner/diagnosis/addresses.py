@@ -1,6 +1,7 @@
 """What the logged addresses say by themselves, for when no replay accounts for them."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from sanitize_runner.aggregate.evidence import Reach
@@ -18,6 +19,7 @@ from sanitize_runner.model.records import Allocation
 #: Further off than this, and than the buffer is long, the nearest allocation is a bystander.
 _NEAR = 1 << 16
 _CLOSE_BEFORE = 128
+_ELEMENT_SIZES = (8, 4, 2, 1)
 _WRAPPED_32_BITS = range((1 << 32) - (1 << 16), 1 << 32)
 
 
@@ -64,16 +66,17 @@ def wrapped(case: Case) -> Iterator[Hypothesis]:
         return
     known = [*filter(None, case.fault.evidence.reaches)]
     known += [Allocation(each.address, each.size) for each in case.measured.buffers]
-    for reach in case.fault.evidence.reaches.values():
-        for base, size in known:
-            if 0 <= reach.lowest + (width << 32) - base < size:
-                yield suppose(
-                    "wrapped-address", "likely", meant=(reach.lowest - base) // width + (1 << 32)
-                )
-                return
-            if -_NEAR <= (below := reach.lowest - (width << 32) - base) < 0:
-                yield suppose("wrapped-below-0", "likely", meant=below // width)
-                return
+    # A vector's access is wider than the elements that its index counts.
+    elements = [each for each in _ELEMENT_SIZES if each < width and not width % each]
+    reaches = case.fault.evidence.reaches.values()
+    for element, reach, (base, size) in product([width, *elements], reaches, known):
+        index = (reach.lowest - base) // element
+        if -(1 << 31) <= index < -_NEAR and (index + (1 << 32)) * element < size:
+            yield suppose("wrapped-address", "likely", meant=index + (1 << 32))
+            return
+        if element == width and -_NEAR <= (index - (1 << 32)) * element < 0:
+            yield suppose("wrapped-below-0", "likely", meant=index - (1 << 32))
+            return
 
 
 def outside(case: Case) -> Iterator[Hypothesis]:

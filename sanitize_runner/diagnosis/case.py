@@ -12,7 +12,7 @@ from sanitize_runner.model.names import simple_name
 from sanitize_runner.model.records import Allocation, Message, Stack
 from sanitize_runner.replay.buffers import Buffers
 from sanitize_runner.replay.events import Access, Allocate, Free, HostCall, Launch, Line, Transfer
-from sanitize_runner.replay.host import HostRun, run_host
+from sanitize_runner.replay.host import HostRun, WholeRun, run_host, run_whole
 from sanitize_runner.replay.kernel import KernelReplay, KernelRun
 from sanitize_runner.replay.matching import ON_CHIP, Logged, Match, Matcher, strength
 from sanitize_runner.replay.memory import Region
@@ -71,6 +71,10 @@ class Case:
         lines = self.lines(stack)
         return self.span_of(lines[0]) if lines else None
 
+    def written_at(self, span: Span | None, word: str) -> Span | None:
+        """The span, unless that word of it comes from a macro's definition."""
+        return span and (self.program.in_a_macro(span, word) or span)
+
     @property
     def own_line(self) -> Span | None:
         """The line that the finding is placed on."""
@@ -98,6 +102,11 @@ class Case:
         stubs = [function is not None and function.is_kernel for function in functions]
         lines = [line for line, is_stub in zip(self._host_lines, stubs, strict=True) if not is_stub]
         return run_host(self.program, lines, lambda call: self._is_the_call(call, bool(lines)))
+
+    @property
+    def whole_host(self) -> WholeRun:
+        """From `main` to its end: what the program would have done after the fault, too."""
+        return run_whole(self.program)
 
     @property
     def call_at(self) -> Span | None:

@@ -16,7 +16,8 @@ _SENTINELS = {-1, 0xFF, 0xFFFF, 0x7FFF_FFFF, 0xFFFF_FFFF, -0x8000_0000}
 def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
     match, size = overrun.match, overrun.size
     chosen = [term for term in match.access.pointer.offset.walk() if term in match.at_fault.pins]
-    data = next((term for term in chosen if term.loads), None)
+    loaded = [term for term in chosen if term.loads]
+    data = max(loaded, key=lambda term: abs(match.at_fault.pins[term]), default=None)
     if not data:
         return
     load, call = data.loads[0], overrun.case.host.call
@@ -29,19 +30,20 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
         names = {"call": Code(call.name), "counter": Code(load.name)}
         yield suppose("range-too-long", "possible", call.span, **names)
     else:
-        yield from _stored_index(
-            overrun, data, is_the_only_data=sum(bool(t.loads) for t in chosen) == 1
-        )
+        yield from _stored_index(overrun, data, is_the_only_data=len(loaded) == 1)
 
 
 def _stored_index(overrun: Overrun, data: Term, *, is_the_only_data: bool) -> Iterator[Hypothesis]:
     match, size, load = overrun.match, overrun.size, data.loads[0]
     read = _read_of(overrun, load)
     axes = overrun.footprint.axes
-    step = next((a.stride for a in axes for atom, _ in a.subject.parts if atom.term.loads), 1)
+    strides = (a.stride for a in axes for atom, _ in a.subject.parts if load in atom.term.loads)
+    step = next(strides, 1)
     # A loop that starts at the data can have gone any part of the way.
     is_alone = sum(axis.stride == step for axis in axes) == 1
-    is_solved = is_alone and is_the_only_data and data.bare is load
+    # Other data may make up any part of the index, but hardly so that it comes to a marker.
+    is_telling = is_the_only_data or match.at_fault(data) in _SENTINELS
+    is_solved = is_alone and is_telling and data.bare is load
     value = match.at_fault(data) if is_solved else None
     store = _stored_by(overrun, read) if read else None
     at = store.span if store else load.span

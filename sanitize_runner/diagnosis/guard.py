@@ -103,18 +103,18 @@ def inclusive(overrun: Overrun) -> Iterator[Hypothesis]:
                     "one-more-item", overrun.confidence(), overrun.size_at, limit=bound.limit
                 )
             confidence = overrun.confidence(is_mended)
-            yield _too_inclusive(bound.test, confidence)
+            yield _too_inclusive(overrun, bound.test, confidence)
             return
 
 
-def _too_inclusive(test: Term, confidence: Confidence) -> Hypothesis:
+def _too_inclusive(overrun: Overrun, test: Term, confidence: Confidence) -> Hypothesis:
     """`i <= n` should be `i < n`, and the early exit `i > n` should be `i >= n`."""
     written = test.operator
     meant = written[0] if written.endswith("=") else f"{written}="
     return suppose(
         "inclusive-guard",
         confidence,
-        test.span,
+        overrun.case.written_at(test.span, written),
         test=test,
         written=Code(written),
         meant=Code(meant),
@@ -126,7 +126,26 @@ def _inclusive_clamp(overrun: Overrun) -> Iterator[Hypothesis]:
         clamps = (a.term for a, _ in axis.subject.parts if a.term.operator in ("min", "max", "?"))
         clamp = next(clamps, None)
         if clamp and overrun.footprint.fills(overrun.size, less=axis.stride):
-            yield suppose("inclusive-clamp", overrun.confidence(), clamp.span, clamp=clamp)
+            limit = _top_of(clamp, overrun)
+            is_a_helpers = limit and limit.operator == "parameter" and not _is_passed(limit)
+            at = limit.span if limit and is_a_helpers else clamp.span
+            yield suppose("inclusive-clamp", overrun.confidence(), at, clamp=clamp, limit=limit)
+
+
+def _top_of(clamp: Term, overrun: Overrun) -> Term | None:
+    """The highest of its arms that is the same for all threads."""
+    arms = list(clamp.operands[-2:])
+    arms += (each for arm in arms if arm.operator == clamp.operator for each in arm.operands[-2:])
+    arms += (each for arm in arms[:2] if arm.operator == "min" for each in arm.operands)
+    fixed = (each for each in arms if not each.varies)
+    return max(fixed, key=lambda each: overrun.match.values(each) or 0, default=None)
+
+
+def _is_passed(parameter: Term) -> bool:
+    """It is the kernel's own, and not a helper's."""
+    return (
+        parameter.operands[0].operator == "passed" and parameter.span == parameter.operands[0].span
+    )
 
 
 def _inclusive_range(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -136,7 +155,7 @@ def _inclusive_range(overrun: Overrun) -> Iterator[Hypothesis]:
         turns = {each for each in bound.test.inputs & offset.inputs if each.operator == "turn"}
         ends_the_loop = turns and turns.isdisjoint(bound.limit.inputs)
         if bound.is_inclusive and bound.limit.varies and ends_the_loop:
-            yield _too_inclusive(bound.test, "possible")
+            yield _too_inclusive(overrun, bound.test, "possible")
 
 
 def _is_launched_for_one_more(overrun: Overrun, limit: Term) -> bool:
@@ -159,7 +178,8 @@ def straddling(overrun: Overrun) -> Iterator[Hypothesis]:
     is_a_vector = width > (match.region.element.size or 0)
     is_the_last = overrun.excess is not None and overrun.excess < width + footprint.spare_bytes
     if is_a_vector and is_the_last and 0 < left < width:
-        at = match.access.span
+        bound = footprint.axes[-1].bound if footprint.axes else None
+        at = (bound.test.span if bound else None) or match.access.span
         yield suppose("straddling-vector", overrun.confidence(), at, width=width, left=left)
 
 

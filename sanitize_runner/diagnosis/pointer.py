@@ -18,6 +18,8 @@ from sanitize_runner.sources.forms import Span
 _NULL_PAGES = 1 << 16
 _NULL_PLUS_AN_INDEX = 1 << 22  # below the lowest address at which Linux loads a program
 _BEYOND_ANY_INDEX = 1 << 36
+#: No machine has more than 57 bits of address; the top is left out, where a small negative lands.
+_IMPOSSIBLE = range(1 << 57, (1 << 64) - _BEYOND_ANY_INDEX)
 # On x86-64 Linux. No 32-bit index reaches from a device buffer to the first two.
 _HOST_RANGES = {
     "the host's stack": range(0x7FFC_0000_0000, 0x8000_0000_0000),
@@ -93,6 +95,13 @@ def used_after_free(case: Case, confidence: Confidence, freed: Span | bool | Non
     return suppose("freed", confidence, freed, ending=ending)
 
 
+def is_garbage(case: Case) -> bool:
+    """Unless a replay arrives there, as it does with a wrapped 64-bit index."""
+    reaches = case.fault.evidence.reaches.values()
+    is_impossible = bool(reaches) and all(each.lowest in _IMPOSSIBLE for each in reaches)
+    return is_impossible and not (case.match and case.match.is_exact)
+
+
 def misaligned(case: Case) -> Iterator[Hypothesis]:
     if case.message.flaw != "misaligned":
         return
@@ -101,7 +110,15 @@ def misaligned(case: Case) -> Iterator[Hypothesis]:
     details: dict[str, Detail] = {"width": width, "excess": excess or None}
     if match and (step := _odd_step(match, width)):
         details |= {"stride": step[0], "stride_bytes": step[1]}
-    yield suppose("misaligned", "certain", match.access.span if match else None, **details)
+    yield suppose("misaligned", "certain", _skewed_at(match, width) if match else None, **details)
+
+
+def _skewed_at(match: Match, width: int) -> Span | None:
+    """The host's line, where the pointer came to the kernel like that."""
+    pointer = match.access.pointer
+    passed = (t for t in pointer.offset.walk() if t.operator == "passed" and not t.name)
+    is_the_hosts = any((each.value or 0) % width for each in passed)
+    return (_handed_at(pointer) if is_the_hosts else None) or match.access.span
 
 
 def _odd_step(match: Match, width: int) -> tuple[Term, int] | None:
@@ -174,6 +191,13 @@ def _distance(case: Case) -> int:
     )
 
 
+def _is_cut_short(case: Case, address: int) -> bool:
+    """It has 32 bits, and they are the low ones of an address in a small buffer."""
+    small = (each for each in case.measured.buffers if each.size < _NULL_PLUS_AN_INDEX * 4)
+    is_low = (low := address % (1 << 32)) >= _NULL_PAGES and address >> 32 in (0, 0xFFFF_FFFF)
+    return is_low and any((low - each.address) % (1 << 32) < each.size for each in small)
+
+
 def by_address(case: Case) -> Iterator[Hypothesis]:
     """From the address alone, where the replay has not placed it in a buffer."""
     match, reaches = case.match, case.fault.evidence.reaches.values()
@@ -187,6 +211,8 @@ def by_address(case: Case) -> Iterator[Hypothesis]:
     buffer = case.measured.buffer_at(address)
     if buffer and (freed := measured_free(case, buffer)) and not is_placed:
         yield used_after_free(case, "likely", freed)
+    elif _is_cut_short(case, address):
+        yield suppose("truncated-pointer", "likely")
     elif address < _NULL_PLUS_AN_INDEX:
         yield _null(case, likely_if(address < _NULL_PAGES or case.failed_allocation), None)
     elif place := _host_range(address):

@@ -45,7 +45,8 @@ def racing_pairs(case: Case) -> list[tuple[Access, Access]]:
     )
 
     def at(kind: str, frame: Frame) -> list[Access]:
-        lines = case.lines((frame,))
+        if not (lines := case.lines((frame,))):  # an atomic is placed in the toolkit's header
+            return [each for each in shared if each.kind == "atomic"]
         return [a for a in shared if a.kind in (kind, "atomic") and a.context.follows(lines)]
 
     pairs = (

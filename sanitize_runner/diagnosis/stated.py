@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
 from sanitize_runner.knowledge.topics import topics
-from sanitize_runner.model.names import base_name
 from sanitize_runner.model.records import Flaw
 from sanitize_runner.model.vocabulary import Confidence
-from sanitize_runner.model.wording import listed
 from sanitize_runner.replay.events import Free
 
 _EXCEPTIONS: dict[Flaw | None, tuple[str, Confidence]] = {
@@ -64,24 +62,6 @@ def hardware_exception(case: Case) -> Iterator[Hypothesis]:
         yield suppose(*_EXCEPTIONS[case.message.flaw])
     elif any("__trap" in case.span_of(line).text for line in case.device_lines[:1]):
         yield suppose("trap", "likely")
-
-
-def leak(case: Case) -> Iterator[Hypothesis]:
-    message = case.message
-    reason = "leaked-handle" if message.problem else "leak"
-    # Where a helper allocates, it is the caller that tells which buffer is meant.
-    paths = (case.stacks.own_callers(site.message) for site in case.fault.sites)
-    callers = {(base_name(f.file), f.line) for path in paths for f in path[1:2] if f.file}
-    places = [f"{file}:{line}" for file, line in sorted(callers, key=str)[:5]]
-    yield suppose(
-        "device-heap-leak" if message.flaw == "on-the-device-heap" else reason,
-        "certain",
-        case.own_line,
-        total=sum(site.bytes_in_all for site in case.fault.sites) or None,
-        count=case.fault.count,
-        callers=listed(places) if places else None,
-        handle=message.problem,
-    )
 
 
 def barrier(case: Case) -> Iterator[Hypothesis]:

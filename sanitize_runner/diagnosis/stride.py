@@ -75,11 +75,17 @@ def _factor_of(product: Term | None) -> Term | None:
 
 
 def _is_another_size(overrun: Overrun, axis: Axis) -> bool:
-    """A stride that is also some guard's limit is a mixed-up size; any other may be a padding."""
-    factor = overrun.match.values(_factor_of(_product_of(overrun, axis)))
+    """A guard's limit or another buffer's stride is a mixed-up size; any other may be a pad."""
+    written = _factor_of(_product_of(overrun, axis))
+    factor = overrun.match.values(written)
     footprints = [overrun.footprint, *(peer.footprint for peer in overrun.peers)]
     counts = {each.count or 0 for footprint in footprints for each in footprint.axes}
-    return any(0 <= (factor or -1) - count <= _BORDER for count in counts)
+    is_anothers = (
+        any(_suits_another(overrun, each) for each in overrun.arguments_in(written))
+        if written
+        else False
+    )
+    return is_anothers or any(0 <= (factor or -1) - count <= _BORDER for count in counts)
 
 
 def _stride_argument(overrun: Overrun, factor: Term | None) -> Term | None:
@@ -87,7 +93,19 @@ def _stride_argument(overrun: Overrun, factor: Term | None) -> Term | None:
     footprints = [overrun.footprint, *(peer.footprint for peer in overrun.peers)]
     tested = {each for f in footprints for bound in f.bounds for each in bound.limit.inputs}
     passed = overrun.arguments_in(factor) if factor else []
-    return passed[0] if len(passed) == 1 and passed[0] not in tested else None
+    is_only_this = len(passed) == 1 and passed[0] not in tested
+    return passed[0] if is_only_this and not _suits_another(overrun, passed[0]) else None
+
+
+def _suits_another(overrun: Overrun, stride: Term) -> bool:
+    """It is the right stride of another buffer: all of that one's rows fit, and no more would."""
+    return any(
+        stride in footprint.access.pointer.offset.inputs
+        and footprint.end is not None
+        and 0 <= size - footprint.end < footprint.axes[-1].stride
+        for footprint, size in overrun.peers
+        if footprint.axes
+    )
 
 
 def _stride(
@@ -99,11 +117,15 @@ def _stride(
     limit = inner.bound.limit if inner and inner.bound else None
     value = overrun.match.values(factor) or 0
     meant = value * packed // axis.stride
+    at = (product or overrun.match.access).span
+    at = overrun.case.written_at(at, factor.text if factor else "")
     return suppose(
         "wrong-stride" if factor else "wider-items",
         overrun.confidence(is_clear and not argument),
-        tracing.argument_at(argument) if argument else (product or overrun.match.access).span,
+        tracing.argument_at(argument) if argument else at,
         factor=factor,
+        product=product,
+        argument=argument,
         meant=limit if limit and overrun.match.values(limit) == meant else meant,
         stride=axis.stride,
         packed=packed,

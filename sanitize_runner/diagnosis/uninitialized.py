@@ -187,9 +187,8 @@ def _partly_written(
     lower = (b for b in furthest.bounds if all(factor < 0 for _, factor in b.subject.parts))
     if border := next((b for b in lower if (b.highest or 0) < 0), None):
         reason = "copied-border" if unwritten.is_copy else "read-border"
-        yield suppose(
-            reason, likely_if(len(writes) == 1), border.test.span, kernel=kernel, test=border.test
-        )
+        at = _allocated_at(unwritten) if unwritten.is_copy else border.test.span
+        yield suppose(reason, likely_if(len(writes) == 1), at, kernel=kernel, test=border.test)
     elif size and end is not None and end < size and end <= (unwritten.offset or end):
         axis = furthest.axes[-1] if furthest.axes else None
         counts = [a for a in run.arguments if axis and axis.bound and a in axis.bound.limit.inputs]
@@ -197,11 +196,17 @@ def _partly_written(
         yield suppose("partly-written", "likely", at, kernel=kernel, covered=end, whole=size)
     elif data := next((g for g in furthest.access.context.guards if g.loads), None):
         yield suppose("written-if", "possible", furthest.access.span, kernel=kernel, test=data.bare)
+    else:
+        yield suppose("written-in-part", "possible", _allocated_at(unwritten), kernel=kernel)
 
 
 def _place_to_fill(unwritten: _Unwritten) -> Span | None:
     """Beside the memset of another buffer, or else where this one is allocated."""
     host = unwritten.case.host
     memsets = [each.span for each in host.all(Transfer) if not each.source]
-    made = [each for each in host.all(Allocate) if each.region is unwritten.region]
-    return memsets[-1] if memsets else made[0].context.stack[0] if made else None
+    return memsets[-1] if memsets else _allocated_at(unwritten)
+
+
+def _allocated_at(unwritten: _Unwritten) -> Span | None:
+    made = (each for each in unwritten.case.host.all(Allocate) if each.region is unwritten.region)
+    return next((each.context.stack[0] for each in made), None)

@@ -157,6 +157,9 @@ def _the_access(case: Case, buffer: Culprit | None) -> Iterator[str]:
         which = "a buffer" if buffer else "the nearest allocation, a buffer"
         whole = counted(near.allocation.size, "byte")
         yield f"{who} {verb} at byte {near.offset:,} of {which} of {whole}."
+        width = case.message.size or 1
+        if 0 < (beyond := near.offset + width - near.allocation.size) < width:
+            yield f"It takes {width:,} bytes, the last {beyond:,} of them beyond the end."
     else:
         yield f"{who} {verb} address {reach.lowest:#x}."
     if case.suspects and not match and not (buffer and buffer.space in ("host", "null")):

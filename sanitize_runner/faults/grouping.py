@@ -65,10 +65,10 @@ class Fault:
         return sorted({reporter.run for site in self.sites for reporter in site.reporters})
 
 
-def faults_among(sites: Sites, stacks: OwnFrames) -> list[Fault]:
+def faults_among(sites: Sites, stacks: OwnFrames, more: Iterable[Site] = ()) -> list[Fault]:
     faults: dict[Hashable, Fault] = {}
     race_places = _race_places(sites.all(), stacks)
-    for site in sites.all():
+    for site in (*sites.all(), *more):
         for assertion in _assertions_of(site, sites, stacks) or [None]:
             where = race_places.get(site) or _place(site.message, assertion, stacks)
             what = _what(site, where, assertion, stacks)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
-from sanitize_runner.replay.events import Event, HostCall, Line
+from sanitize_runner.replay.events import Allocate, Event, Free, HostCall, Line
 from sanitize_runner.replay.functions import Callee, Operand
 from sanitize_runner.replay.machine import Machine
 from sanitize_runner.replay.memory import Cell, Region, Scope, pointers_in
@@ -78,6 +79,41 @@ def _run_to(
             for path, pointer in pointers_in(cell.value, name) if name != "this" else ():
                 names.setdefault(pointer.region, path)
     return HostRun(machine, last, machine.events[:-1], lines, names)
+
+
+@dataclass
+class WholeRun:
+    program: Program
+    events: list[Event]
+
+    def all(self, kind: type[SomeEvent]) -> list[SomeEvent]:
+        return [each for each in self.events if isinstance(each, kind)]
+
+    def twin_of(self, made: Allocate) -> Allocate | None:
+        """The same allocation as another run made."""
+        alike = (each for each in self.all(Allocate) if each.context.stack == made.context.stack)
+        return next((each for each in alike if each.span == made.span), None)
+
+    @cached_property
+    def saw_every_free(self) -> bool:
+        """False where one stands in code that was not run, such as a destructor."""
+        seen = {(each.span.source, each.span.start) for each in self.all(Free)}
+        functions = tuple(each for named in self.program.functions.values() for each in named)
+        return all(
+            (node.span.source, node.span.start) in seen
+            for node in forms.walk(functions)
+            if isinstance(node, forms.Name)
+            and node.name.startswith(("cudaFree", "cudaDeviceReset"))
+        )
+
+
+@lru_cache(maxsize=16)
+def run_whole(program: Program) -> WholeRun:
+    machine = Machine(program)
+    with suppress(StopError, RecursionError):
+        for main in program.functions.get("main", [])[:1]:
+            enter_unprepared(machine, main)
+    return WholeRun(program, machine.events)
 
 
 def enter_unprepared(machine: Machine, function: forms.Function) -> None:

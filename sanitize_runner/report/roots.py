@@ -35,8 +35,12 @@ def _overrun_buffer(finding: Finding) -> object:
 
 
 def _may_follow_an_exit(finding: Finding) -> bool:
-    """A caller that leaks again and again would do so with any exit."""
-    return finding.kind == "leak" and 0 < finding.count <= len(finding.occurrences)
+    """One that the source accounts for has a root, and one that recurs would with any exit."""
+    return (
+        finding.kind == "leak"
+        and not finding.root
+        and 0 < finding.count <= len(finding.occurrences)
+    )
 
 
 def _may_exit(lead: Finding, leak: Finding) -> bool:

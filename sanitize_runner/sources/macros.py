@@ -70,6 +70,8 @@ class Preprocessor:
     )
     #: The `#if`s that turn on a name which the build may have defined.
     assumed: list[Span] = field(default_factory=list)
+    #: Of the macros that take arguments.
+    bodies: dict[str, Span] = field(default_factory=dict)
     _budget: int = MAX_EXPANDED_TOKENS
 
     def tokens(self, source: SourceFile, include: Callable[[str], None]) -> list[Token]:
@@ -85,15 +87,15 @@ class Preprocessor:
                 if words and words[0].text.startswith(("if", "el", "endif")):
                     self._branch(words, conditionals, Span(source, *found.span()))
                 elif is_active and len(words) > 1:
-                    self._obey(words, found["directive"], include)
+                    self._obey(words, Span(source, *found.span("directive")), include)
             elif is_active and not found["skip"]:
                 pending.append(_token(found))
         return done + self._expanded(pending, frozenset())
 
-    def _obey(self, words: list[Token], text: str, include: Callable[[str], None]) -> None:
+    def _obey(self, words: list[Token], line: Span, include: Callable[[str], None]) -> None:
         verb, name, *rest = words
         body = [word.text for word in rest]
-        if verb.text == "include" and (header := re.search(r'["<]([^">]+)', text)):
+        if verb.text == "include" and (header := re.search(r'["<]([^">]+)', line.text)):
             include(header[1])
         elif verb.text == "undef":
             self.macros.pop(name.text, None)
@@ -101,6 +103,7 @@ class Preprocessor:
             end = body.index(")") if ")" in body else 0
             names = ["__VA_ARGS__" if word == "..." else word for word in body[1:end:2]]
             self.macros[name.text] = _Macro(names, body[end + 1 :])
+            self.bodies[name.text] = line._replace(start=line.start + rest[end].end)
         elif verb.text == "define":
             self.macros[name.text] = _Macro(None, body)
 
@@ -164,6 +167,12 @@ class Preprocessor:
             self._budget -= len(body) + 1
             result += self._expanded(body, hidden | {token.text}, depth + 1)
         return result
+
+
+def tokens_in(span: Span) -> list[Token]:
+    """As they are written, with no macro expanded."""
+    found = _WORDS.finditer(span.source.text, span.start, span.end)
+    return [_token(each) for each in found if not each["skip"]]
 
 
 def _token(found: re.Match[str]) -> Token:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from sanitize_runner.model.names import COMPILED_SUFFIXES
 from sanitize_runner.sources import forms
-from sanitize_runner.sources.macros import Preprocessor
+from sanitize_runner.sources.macros import Preprocessor, tokens_in
 from sanitize_runner.sources.source_file import SourceFile
 from sanitize_runner.sources.tree import SourceTree
 
@@ -23,6 +23,7 @@ class Program:
         self.aliases: dict[str, forms.TypeForm] = {}
         self.variables: dict[str, forms.Variable] = {}
         self._assumed: list[forms.Span] = []
+        self._macros: dict[str, forms.Span] = {}
         self._by_line: dict[SourceFile, dict[int, forms.Function]] = {}
         self._tree = tree
         self._types: set[str] = set()
@@ -31,6 +32,7 @@ class Program:
             preprocessor = Preprocessor()
             self._read(root, preprocessor)
             self._assumed += preprocessor.assumed
+            self._macros |= preprocessor.bodies
 
     def function_at(self, source: SourceFile, line: int) -> forms.Function | None:
         return self._by_line.get(source, {}).get(line)
@@ -38,6 +40,18 @@ class Program:
     def is_in_doubt(self, function: forms.Function) -> bool:
         """Whether it holds an `#if` whose outcome the build decides."""
         return any(function.span.covers(each.source, each.line) for each in self._assumed)
+
+    def in_a_macro(self, span: forms.Span, word: str) -> forms.Span | None:
+        """The one place of a word that the span does not spell, in the macros that it calls."""
+        words = {token.text for token in tokens_in(span)}
+        bodies = [] if word in words else [self._macros[w] for w in words & self._macros.keys()]
+        places = [
+            body._replace(start=token.start, end=token.end)
+            for body in bodies
+            for token in tokens_in(body)
+            if token.text == word
+        ]
+        return places[0] if len(places) == 1 else None
 
     def methods(self, struct: str, name: str) -> list[forms.Function]:
         return [each for each in self.functions.get(name, ()) if each.owner == struct]

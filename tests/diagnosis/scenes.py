@@ -1,5 +1,7 @@
 """Faults as real code makes them, by the reason that should be given. Sizes come from `argv`."""
 
+from dataclasses import replace
+
 from tests.diagnosis.scene import Scene
 from tests.support import BASE
 
@@ -98,10 +100,10 @@ SCENES = {
     ),
     "inclusive-guard": row(f"{I}\nif (i > len) return;  // FIX\nout[i] = 1;  // FAULT", below(101)),
     "inclusive-guard: in a loop macro": row(
-        "EACH(i, len)  // FIX\nout[i] = 1;  // FAULT",
+        "EACH(i, len)\nout[i] = 1;  // FAULT",
         below(101),
         before="#define EACH(i, n) for (int i = blockIdx.x * blockDim.x + threadIdx.x; \\\n"
-        "  i <= (n); i += blockDim.x * gridDim.x)",
+        "  i <= (n); i += blockDim.x * gridDim.x)  // FIX",
     ),
     "inclusive-guard: in a blur": plane(
         f"""{XY} if (x >= w || y >= h) return;
@@ -116,6 +118,13 @@ SCENES = {
         int next = y + 1 > h ? h : y + 1;  // FIX
         out[y * w + x] = in[next * w + x];  // FAULT""",
         inside(lambda x, y: (y + 1) * 20 + x),
+        **READ,
+    ),
+    "inclusive-clamp: in a helper": row(
+        f"{I} if (i >= len) return;\nint next = within(i + 1, 0, len);  // FIX\n"
+        "out[i] = in[next];  // FAULT",
+        below(100, lambda i: i + 1),
+        before="__device__ int within(int v, int lo, int hi) { return min(max(v, lo), hi); }",
         **READ,
     ),
     "guard-too-short: two elements a thread": row(
@@ -157,8 +166,8 @@ SCENES = {
         lambda i: range(8 * i, 8 * i + 8) if 8 * i < 100 else [],
     ),
     "straddling-vector": row(
-        f"{I} if (i * 4 >= len) return;\n"
-        "((float4*)out)[i] = make_float4(0, 0, 0, 0);  // FAULT // FIX",
+        f"{I} if (i * 4 >= len) return;  // FIX\n"
+        "((float4*)out)[i] = make_float4(0, 0, 0, 0);  // FAULT",
         below(26),
         buffers=dict(a=404, b=404),
         arguments={"out": "a", "in": "b", "len": 101},
@@ -184,6 +193,29 @@ SCENES = {
     "wrong-stride": plane(
         f"{XY} if (x >= w || y >= h) return;\nint at = y * h + x;  // FIX\nout[at] = 1;  // FAULT",
         inside(lambda x, y: y * 30 + x),
+    ),
+    "wrong-stride: in a macro": replace(
+        spot := plane(
+            f"{XY}\nif (x < w && y < h) out[AT(y, x)] = 1;  // FAULT",
+            inside(lambda x, y: y * 30 + x),
+        ),
+        kernel=f"#define AT(r, c) ((r) * h + (c))  // FIX\n{spot.kernel}",
+    ),
+    "wrong-stride: of another buffer": Scene(
+        f"""__global__ void k(float* out, const float* in, int w, int h, int ld) {{
+        {XY} if (x >= w || y >= h) return;
+        float v = in[y * ld + x];
+        out[y * ld + x] = v;  // FAULT // FIX
+        }}""",
+        """cudaMalloc(&a, sizeof(float) * n * m);
+        cudaMalloc(&b, sizeof(float) * 24 * m);
+        k<<<dim3(3, 4), dim3(8, 8)>>>(a, b, n, m, 24);""",
+        dict(a=2400, b=2880),
+        {"out": "a", "in": "b", "w": 20, "h": 30, "ld": 24},
+        (3, 4),
+        (8, 8),
+        "a",
+        inside(lambda x, y: y * 24 + x),
     ),
     "wrong-stride: inside a border": plane(
         f"{XY}\nif (x > 0 && y > 0 && x < w - 1 && y < h - 1)\n"
@@ -301,6 +333,11 @@ SCENES = {
         buffer="shared",
     ),
     "sentinel-index": gather(-1),
+    "sentinel-index: beside other data": row(
+        f"{I} if (i >= len) return;\nint r = ((int*)in)[i];  // FIX\n"
+        "int c = ((int*)in)[len - 1 - i];\nout[r * 10 + c] = 1;  // FAULT",
+        lambda i: [2553] * (i == 7),
+    ),
     "one-based-index": gather(50),
     "freed": row(COPY, below(100), f"{A}\n{B}\ncudaFree(b);  // FIX\n{LAUNCH}", **READ),
     "short-fill": row(

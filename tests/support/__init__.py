@@ -84,6 +84,7 @@ def bad_access(
     address = where.get("address", BASE + offset)
     distance = address - BASE - buffer + 1
     side = f"{distance} bytes after" if distance > 0 else f"{BASE - address} bytes before"
+    side = "inside" if BASE <= address < BASE + buffer else side
     return marked(f"""
 Invalid __global__ {access} of size {size} bytes
     at {kernel}(float *)+0xa0 in {file}:{line}
