@@ -39,10 +39,14 @@ def unified(changes: Mapping[Path, Change], folder: Path) -> bytes:
     parts = []
     for path, change in sorted(changes.items()):
         if hunks := b"".join(_hunks(*map(lines_of, change))):
-            name = os.fsencode(path.relative_to(folder))
-            name += b"\t" * (b" " in name)  # else `patch` ends the name at its first space
-            parts.append(b"--- a/%b\n+++ b/%b\n%b" % (name, name, hunks))
+            parts.append(header(path.relative_to(folder)) + hunks)
     return b"".join(parts)
+
+
+def header(path: Path) -> bytes:
+    name = os.fsencode(path)
+    name += b"\t" * (b" " in name)  # else `patch` ends the name at its first space
+    return b"--- a/%b\n+++ b/%b\n" % (name, name)
 
 
 def lines_of(content: bytes) -> list[bytes]:
@@ -64,11 +68,11 @@ def _hunks(before: list[bytes], after: list[bytes]) -> Iterator[bytes]:
         new_range = new_first.start - lead + 1, new_last.stop - new_first.start + around
         yield b"@@ -%d,%d +%d,%d @@\n" % (*old_range, *new_range)
         for old, new in group:
-            yield from _marked(b" ", before[position : old.start])
-            yield from _marked(b"-", before[old.start : old.stop])
-            yield from _marked(b"+", after[new.start : new.stop])
+            yield from marked(b" ", before[position : old.start])
+            yield from marked(b"-", before[old.start : old.stop])
+            yield from marked(b"+", after[new.start : new.stop])
             position = old.stop
-        yield from _marked(b" ", trail)
+        yield from marked(b" ", trail)
 
 
 def _differences(before: list[bytes], after: list[bytes]) -> Iterator[tuple[range, range]]:
@@ -87,7 +91,7 @@ def _shared(first: list[bytes], second: list[bytes]) -> int:
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
-def _marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
+def marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
     return (mark + line + (b"" if line.endswith(b"\n") else _NO_NEWLINE) for line in lines)
 
 

@@ -17,6 +17,8 @@ from sanitize_runner.formats.ci_commands import defused, in_text
 if TYPE_CHECKING:
     from rich.text import Text
 
+    from sanitize_runner.model.report import Report
+
 _MAX_WIDTH = 100
 _PIPE_WIDTH = 80
 _SECONDS_BETWEEN_STATUSES = 0.5
@@ -53,11 +55,14 @@ def show(render: Callable[[int], "Text"], *, to_stderr: bool = False) -> None:
         _write(stream, render(_PIPE_WIDTH).plain + "\n")
         return
     from rich.console import Console
+    from rich.segment import Segments
 
     screen, page = Console(file=stream), io.StringIO()
     has_colour = screen.color_system and not os.environ.get("NO_COLOR")
     painter = Console(file=page, color_system="standard" if has_colour else None)
-    painter.print(render(min(screen.width, _MAX_WIDTH)), soft_wrap=True)
+    # As segments, since rich would turn the tabs of a diff into spaces.
+    text = render(min(screen.width, _MAX_WIDTH))
+    painter.print(Segments(text.render(painter, end="\n")), soft_wrap=True)
     _write(stream, page.getvalue())
 
 
@@ -66,6 +71,8 @@ class ConsoleProgress(Progress):
 
     def __init__(self, *, stdout_is_taken: bool = False) -> None:
         self.stdout, self.stderr = 2 if stdout_is_taken else 1, 2
+        self._stdout_is_taken = stdout_is_taken
+        self._diagnosed: Report | None = None
         self._is_terminal = os.isatty(2) and os.environ.get("TERM") != "dumb"
         self._lock = threading.Lock()
         self._shown_at = time.monotonic()
@@ -75,7 +82,7 @@ class ConsoleProgress(Progress):
     def say(self, line: str) -> None:
         with self._lock:
             self._clear()
-            _write(sys.stderr, f"{self.end_line()}sanitize-runner: {safe(line)}\n")
+            _write(sys.stderr, f"{self._end_line()}sanitize-runner: {safe(line)}\n")
 
     def status(self, line: str) -> None:
         pause = (
@@ -103,7 +110,31 @@ class ConsoleProgress(Progress):
             self._is_mid_line = not output.endswith(b"\n")
             self._shown_at = time.monotonic() if self._is_terminal else self._shown_at
 
-    def end_line(self) -> str:
+    def diagnosed(self, report: "Report") -> None:
+        from sanitize_runner.formats import terminal
+
+        self._show(report, lambda width: terminal.render_diagnosis(report, width))
+        self._diagnosed = report
+
+    def conclude(self, report: "Report") -> None:
+        """Shows as much of the final report as is not yet on the screen."""
+        from sanitize_runner.formats import terminal
+
+        if not (shown := self._diagnosed):
+            self._show(report, lambda width: terminal.render(report, width))
+        elif terminal.render_rest(report, shown):
+            self._show(report, lambda width: terminal.render_rest(report, shown, width))
+
+    def _show(self, report: "Report", render: Callable[[int], "Text"]) -> None:
+        from rich.text import Text
+
+        with self._lock:
+            self._clear()
+            follows_output = self._diagnosed or any(run.command for run in report.runs)
+            gap = self._end_line() + ("\n" if follows_output else "")
+            show(lambda width: Text(gap) + render(width), to_stderr=self._stdout_is_taken)
+
+    def _end_line(self) -> str:
         """What it takes to start on a fresh line after the program's output."""
         was_mid_line, self._is_mid_line = self._is_mid_line, False
         return "\n" if was_mid_line else ""

@@ -1,19 +1,21 @@
 """The settings and outputs of one command: checked before its work, and written after it."""
 
 import os
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
-from sanitize_runner.cli.console import ConsoleProgress, show
+from sanitize_runner.cli.console import ConsoleProgress
 from sanitize_runner.cli.options import OUTPUTS
 from sanitize_runner.collect.target import rank
 from sanitize_runner.errors import InputError
 from sanitize_runner.model.report import Report
 from sanitize_runner.model.settings import Settings
-from sanitize_runner.storage.outputs import Outputs, filled_in
+from sanitize_runner.model.wording import counted
+from sanitize_runner.storage.outputs import Outputs, filled_in, is_stream
 from sanitize_runner.storage.settings_file import load_settings, settings_file
 
 
@@ -31,22 +33,31 @@ class Invocation:
         self.outputs.check([*inputs, *others])
         if options.get("records") and self.outputs.takes_stdout:
             raise InputError("--records writes to stdout, so no other output can.")
-        self._stdout_is_taken = self.outputs.takes_stdout or options.get("records", False)
-        self.progress = ConsoleProgress(stdout_is_taken=self._stdout_is_taken)
+        stdout_is_taken = self.outputs.takes_stdout or options.get("records", False)
+        self.progress = ConsoleProgress(stdout_is_taken=stdout_is_taken)
 
     def finish(self, report: Report) -> None:
-        from rich.text import Text
-
-        from sanitize_runner.formats import terminal
-
         try:
             self.outputs.write(report)
         finally:
-            gap = self.progress.end_line()
-            if any(run.command for run in report.runs):
-                gap += "\n"
-            show(
-                lambda width: Text(gap) + terminal.render(report, width),
-                to_stderr=self._stdout_is_taken,
-            )
+            self.progress.conclude(report)
+        if path := self.outputs.paths.get("patch"):
+            for line in _about_the_patch_file(path, report):
+                self.progress.say(line)
         click.get_current_context().exit(report.exit_code)
+
+
+def _about_the_patch_file(path: Path, report: Report) -> Iterator[str]:
+    from sanitize_runner.formats import patch_file
+
+    written = patch_file.of(report)
+    name = "the --patch output" if is_stream(path) else str(path)
+    for patch in written.left_out:
+        yield f"{name} leaves out a patch that clashes with another: {patch.summary}"
+    if not written.held:
+        why = "a redacted report holds no patch" if report.redacted else "no patch was verified"
+        yield f"{name} is empty: {why}"
+        return
+    words = ["patch", "-p1", *(["-d", written.folder] if written.folder else [])]
+    command = shlex.join(words) + ("" if is_stream(path) else f" < {shlex.quote(name)}")
+    yield f"{name} holds {counted(len(written.held), 'verified patch')}; to apply: {command}"

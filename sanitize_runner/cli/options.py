@@ -14,6 +14,7 @@ Decorator = Callable[[Command], Command]
 
 #: The options that name a file to write, with their help.
 OUTPUTS = {name: each.help for name, each in FORMATS.items()}
+OUTPUTS["patch"] = "Write the verified patches as one diff, for `patch -p1`."
 OUTPUTS["history"] = "Append a line to this history file, for `trend`."
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -66,7 +67,7 @@ toolchain = together(
 reporting = together(
     *(click.option(f"--{name}", metavar="PATH", help=text) for name, text in OUTPUTS.items()),
     flag("--external-css", "Put the page's stylesheet beside it, as Jenkins needs."),
-    flag("--redact", "Leave out source text, arguments, values and program output."),
+    flag("--redact", "Leave out source text, arguments, values, patches and program output."),
     click.option("--baseline", type=PATH, metavar="REPORT", help="Fail on new findings only."),
     click.option(
         "--fail-on",

@@ -1,5 +1,10 @@
 """How long work tells of itself. This one is silent; the command line has one that speaks."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sanitize_runner.model.report import Report
+
 
 class Progress:
     #: Our descriptors to which the target's stdout and stderr are echoed.
@@ -17,3 +22,6 @@ class Progress:
 
     def make_way_for(self, output: bytes) -> None:
         """The target's output is about to be echoed."""
+
+    def diagnosed(self, report: "Report") -> None:
+        """The report as it stands before its patches are verified, which takes a while."""

@@ -8,7 +8,7 @@ from pygments.lexers.c_like import CudaLexer
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, String
 
-from sanitize_runner.formats.phrases import printable
+from sanitize_runner.formats.phrases import Culprit, printable
 from sanitize_runner.model.location import Location
 
 # The first that fits. Few colours, so that the faulty line stays the loudest thing in view.
@@ -28,13 +28,20 @@ class Token(NamedTuple):
     text: str
 
 
+#: The tokens before the faulting access, of it and after it.
+Pieces = tuple[list[Token], list[Token], list[Token]]
+
+
 class Line(NamedTuple):
     number: int
     tokens: list[Token]
     is_marked: bool
+    pieces: Pieces | None
 
 
-def source_lines(location: Location | None, reach: int | None = None) -> list[Line]:
+def source_lines(
+    location: Location | None, reach: int | None = None, culprit: Culprit | None = None
+) -> list[Line]:
     """The excerpt, or only the lines within `reach` of the location's own."""
     if not location or not location.source:
         return []
@@ -45,9 +52,27 @@ def source_lines(location: Location | None, reach: int | None = None) -> list[Li
     }
     lines = _tokens(dedent("\n".join(shown.values())), (location.file or "").endswith(".py"))
     return [
-        Line(number, tokens, number == location.line)
+        Line(
+            number,
+            tokens,
+            number == location.line,
+            _pieces(tokens, shown[number], culprit) if culprit and culprit.line == number else None,
+        )
         for number, tokens in zip(shown, lines, strict=False)
     ]
+
+
+def _pieces(tokens: list[Token], line: str, culprit: Culprit) -> Pieces:
+    signs = [Token(style, char) for style, text in tokens for char in text]
+    dedented = len(line) - len(signs)
+    start, end = (
+        max(0, len(code.expandtabs(4)) - dedented)
+        for code in (culprit.before, culprit.before + culprit.access)
+    )
+    pieces: Pieces = [], [], []
+    for position, sign in enumerate(signs):
+        _append(pieces[(position >= start) + (position >= end)], sign)
+    return pieces
 
 
 @lru_cache(maxsize=256)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sanitize_runner.formats import fault_timeline, highlight, markdown, phrases, run_matrix
+from sanitize_runner.formats import fault_timeline, markdown, offers, phrases, run_matrix
+from sanitize_runner.formats.offers import Offer
 from sanitize_runner.formats.page import render_page
 from sanitize_runner.formats.pictures import buffer, memory_map, pointer, threads
 from sanitize_runner.formats.places import place
@@ -24,6 +25,8 @@ class Card(NamedTuple):
     facets: dict[str, str]
     search_text: str
     markdown: str
+    offered: list[Offer]
+    how_to_verify: str | None
     timeline: list[fault_timeline.Step]
     buffer: buffer.Picture | None
     memory_map: memory_map.Picture | None
@@ -41,7 +44,8 @@ class Output(NamedTuple):
 def render(report: Report, stylesheet_name: str | None = None) -> str:
     cut_short = {run.id for run in report.runs if run.unprinted_errors}
     findings = phrases.known_last(report)
-    cards = [_card(finding, cut_short) for finding in findings]
+    offered = offers.by_finding(findings)
+    cards = [_card(finding, offered[finding.id], report, cut_short) for finding in findings]
     return render_page(
         "report/report.html",
         stylesheet_name,
@@ -51,15 +55,17 @@ def render(report: Report, stylesheet_name: str | None = None) -> str:
         urgent=[finding for finding in findings[:_MAX_UNFOLDED] if finding.status != "known"],
         by_id={finding.id: finding for finding in findings},
         filters=_filters(cards),
-        set_aside=[(entry, _card(entry.finding, cut_short)) for entry in report.set_aside],
+        set_aside=[
+            (entry, _card(entry.finding, offers.among([entry.finding]), report, cut_short))
+            for entry in report.set_aside
+        ],
         run_matrix=run_matrix.table(findings, report.runs),
         diagnostics=_diagnostics(report),
         outputs=_outputs(report.runs),
-        source_lines=highlight.source_lines,
     )
 
 
-def _card(finding: Finding, cut_short: set[str]) -> Card:
+def _card(finding: Finding, offered: list[Offer], report: Report, cut_short: set[str]) -> Card:
     is_sample = finding.hits_are_sample or not cut_short.isdisjoint(finding.runs)
     among_buffers = memory_map.draw(finding)
     return Card(
@@ -67,6 +73,8 @@ def _card(finding: Finding, cut_short: set[str]) -> Card:
         facets=_facets(finding),
         search_text=_search_text(finding),
         markdown=markdown.render_finding(finding),
+        offered=offered,
+        how_to_verify=offers.how_to_verify(report, offered),
         timeline=fault_timeline.steps(finding),
         buffer=buffer.draw(finding.accesses) if finding.accesses and not finding.freed_at else None,
         memory_map=among_buffers,

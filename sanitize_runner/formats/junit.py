@@ -1,10 +1,11 @@
 """JUnit XML: a case for each finding, and one for whether each job was checked to its end."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from lxml import etree
 
-from sanitize_runner.formats import phrases
+from sanitize_runner.formats import offers, phrases
 from sanitize_runner.formats.phrases import printable
 from sanitize_runner.formats.places import place
 from sanitize_runner.model.findings import Finding
@@ -42,7 +43,21 @@ def _add_finding(suite: Element, finding: Finding, excuse: str | None) -> None:
         etree.SubElement(case, "skipped", message=printable(excuse))
     else:
         failure = etree.SubElement(case, "failure", type=finding.kind, message=where)
-        failure.text = f"{where}\n{phrases.in_full(finding)}"
+        failure.text = f"{where}\n{phrases.in_full(finding)}" + printable(
+            "".join(_patches(finding))
+        )
+
+
+def _patches(finding: Finding) -> Iterator[str]:
+    """A case is read by itself, so each holds its patch in full."""
+    yield from (f"\n{words}" for words in offers.tried(finding))
+    for offer in offers.among([finding]):
+        if offer.is_choice:
+            yield f"\n\n{offers.question(offer)}"
+        for patch in offer.patches:
+            yield f"\n\n{offers.caption(patch)}\n"
+            yield from (f"{label}: {words}\n" for label, words in offers.facts_beside_text(patch))
+            yield patch.diff
 
 
 def _gaps_by_job(report: Report) -> dict[str, list[Gap]]:

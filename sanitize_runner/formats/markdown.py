@@ -3,12 +3,15 @@
 import re
 import shlex
 from collections.abc import Iterator
+from unicodedata import east_asian_width
 
-from sanitize_runner.formats import phrases
-from sanitize_runner.formats.phrases import printable
+from sanitize_runner.formats import offers, phrases
+from sanitize_runner.formats.offers import Offer
+from sanitize_runner.formats.phrases import Culprit, printable
 from sanitize_runner.formats.places import place
 from sanitize_runner.model.findings import Finding
 from sanitize_runner.model.location import Location
+from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.report import Report
 from sanitize_runner.model.wording import clipped, counted
 
@@ -22,8 +25,9 @@ def render(report: Report) -> str:
     head += _unchecked(report)
     tail = [*_diagnostics(report), *_other_findings(report), *_setup(report)]
     room = _MAX_BYTES - sum(len(block.encode()) for block in head + tail)
+    offered = offers.by_finding(report.findings)
     for shown, finding in enumerate(report.findings):
-        block = render_finding(finding)
+        block = _finding(finding, offered[finding.id])
         room -= len(block.encode())
         if room < 0:
             head.append(
@@ -35,17 +39,46 @@ def render(report: Report) -> str:
 
 
 def render_finding(finding: Finding) -> str:
+    """To stand alone."""
+    return _finding(finding, offers.among([finding]))
+
+
+def _finding(finding: Finding, offered: list[Offer]) -> str:
     labels = ", ".join(filter(None, [finding.severity, finding.status]))
     where = code(place(finding.location)) + " · " if finding.location else ""
     blocks = [
         f"### {text(finding.title)}",
         f"{where}{labels} · id {code(finding.id)}",
-        _source(finding.location),
-        "\n".join(f"- **{label}:** {prose(words)}" for label, words in phrases.facts(finding)),
+        _source(finding.location, phrases.culprit(finding, finding.location)),
+        _rows(phrases.facts(finding)),
         _source(phrases.line_to_edit(finding)),
+        *(block for offer in offered for block in _offer(offer, finding)),
+        *map(prose, offers.tried(finding)),
         *(fenced(clipped(sample, 1500)) for sample in finding.samples[:1]),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def _rows(rows: list[tuple[str, str]]) -> str:
+    return "\n".join(f"- **{label}:** {prose(words)}" for label, words in rows)
+
+
+def _offer(offer: Offer, finding: Finding) -> Iterator[str]:
+    if offer.lead is not finding:
+        yield f"**Patch:** see {text(phrases.title_and_place(offer.lead))}, above."
+    elif offer.is_choice:
+        yield f"**Your choice:** {offers.question(offer)}"
+        yield _rows(offers.scope(offer))
+        for number, patch in enumerate(offer.patches, 1):
+            yield from _patch(patch, f"choice {number}", [])
+    else:
+        yield from _patch(offer.patches[0], "patch", offers.scope(offer))
+
+
+def _patch(patch: Patch, name: str, scope: list[tuple[str, str]]) -> Iterator[str]:
+    yield f"**{text(f'{patch.status} {name}'.capitalize())}:** {prose(patch.summary)}"
+    yield _rows([*scope, *offers.facts_beside_text(patch)])
+    yield fenced(printable(patch.diff).removesuffix("\n"), "diff")
 
 
 def text(words: str) -> str:
@@ -76,12 +109,22 @@ def _longest_run_of_ticks(words: str) -> int:
     return max(map(len, re.findall("`+", words)), default=0)
 
 
-def _source(location: Location | None) -> str:
+def _source(location: Location | None, culprit: Culprit | None = None) -> str:
     if not location or not location.source:
         return ""
-    numbered = enumerate(location.source.lines, location.source.first_line)
-    lines = (f"{'>' if n == location.line else ' '}{n:5}  {line}" for n, line in numbered)
+    lines = []
+    for number, line in enumerate(location.source.lines, location.source.first_line):
+        margin = f"{'>' if number == location.line else ' '}{number:5}  "
+        lines.append(margin + line)
+        if culprit and culprit.line == number:
+            marks = _under(margin + culprit.before, " ") + _under(culprit.access, "^")
+            lines.append(f"{marks} {culprit.note}".rstrip())
     return fenced("\n".join(lines), "python" if (location.file or "").endswith(".py") else "cpp")
+
+
+def _under(code: str, sign: str) -> str:
+    """As wide as the code, however wide the reader's tabs are."""
+    return "".join(c if c == "\t" else sign * (1 + (east_asian_width(c) in "WF")) for c in code)
 
 
 def _unchecked(report: Report) -> Iterator[str]:
@@ -109,6 +152,8 @@ def _other_findings(report: Report) -> Iterator[str]:
         for entry in report.set_aside[:_MAX_ITEMS]
     )
     lines += (f"- {prose(note)}" for note in phrases.notes(report)[:_MAX_ITEMS])
+    if advice := offers.how_to_verify(report, offers.among(report.findings)):
+        lines.append(f"- {prose(advice)}")
     if lines:
         yield "### Notes"
         yield "\n".join(lines)

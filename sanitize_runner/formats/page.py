@@ -12,7 +12,7 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from sanitize_runner.formats import measurements, phrases
+from sanitize_runner.formats import highlight, measurements, offers, phrases
 from sanitize_runner.formats.places import place
 from sanitize_runner.model.names import base_name, display_name
 from sanitize_runner.model.wording import coordinates, counted
@@ -55,8 +55,14 @@ def environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    jinja.globals.update(phrases=phrases, measurements=measurements)
+    jinja.globals.update(
+        phrases=phrases,
+        measurements=measurements,
+        offers=offers,
+        source_lines=highlight.source_lines,
+    )
     jinja.filters.update(
+        base64=lambda content: b64encode(content).decode(),
         base_name=base_name,
         coordinates=coordinates,
         counted=counted,

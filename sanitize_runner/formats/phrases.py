@@ -27,9 +27,22 @@ class Unchecked(NamedTuple):
     where: str
 
 
+class Culprit(NamedTuple):
+    """The faulting access, and the text before it on its line."""
+
+    line: int
+    before: str
+    access: str
+    note: str
+
+
 def printable(text: str) -> str:
     """Text from a log or a program, with whatever could steer a display spelt out."""
     return _UNPRINTABLE.sub(lambda char: ascii(char[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def is_printable(text: str) -> bool:
+    return not _UNPRINTABLE.search(text.replace("\r\n", "\n"))
 
 
 def headline(report: Report) -> str:
@@ -121,9 +134,24 @@ def line_to_edit(finding: Finding) -> Location | None:
     return fix_at if place(fix_at) != place(finding.location) else None
 
 
+def culprit(finding: Finding, location: Location | None) -> Culprit | None:
+    """Where the location's excerpt holds the finding's caret."""
+    caret, own = finding.diagnosis.caret, finding.location
+    if not (caret and own and location and location.source and location.file == own.file):
+        return None
+    line = dict(enumerate(location.source.lines, location.source.first_line)).get(caret.line, "")
+    before, rest = line[: caret.column - 1], line[caret.column - 1 :]
+    parts = before, rest[: caret.length], caret.note or ""
+    return Culprit(caret.line, *(printable(p).replace("\n", " ") for p in parts)) if rest else None
+
+
 def rival_in_words(rival: Rival) -> str:
     at = f" ({place(rival.fix_at)})" if rival.fix_at else ""
     return f"{rival.summary} {rival.fix}{at}"
+
+
+def title_and_place(finding: Finding) -> str:
+    return " at ".join(filter(None, [finding.title, place(finding.location)]))
 
 
 def same_root(finding: Finding) -> str:

@@ -1,13 +1,18 @@
 """SARIF 2.1.0, within what GitHub code scanning accepts."""
 
 import json
+import posixpath
 import re
+from base64 import b64encode
+from codecs import BOM_UTF8
 from urllib.parse import quote
 
-from sanitize_runner.formats import phrases
+from sanitize_runner.diffs import Replacement, replacements_in
+from sanitize_runner.formats import offers, phrases
 from sanitize_runner.knowledge.topics import topic
 from sanitize_runner.model.findings import Finding
 from sanitize_runner.model.location import Location
+from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.report import Report
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -84,14 +89,61 @@ def _result(finding: Finding, rule_index: int) -> Json:
     }
     if finding.status:
         result["baselineState"] = "new" if finding.status == "new" else "unchanged"
+    patches = (offer.patches[0] for offer in offers.among([finding]) if not offer.is_choice)
+    if fixes := [fix for patch in patches if (fix := _fix(patch, finding))]:
+        result["fixes"] = fixes
     return result
 
 
 def _location(location: Location | None) -> Json:
-    path = phrases.path_in_repository(location)
-    if re.match(r"/|[A-Za-z]:/", path):
-        uri = "file:///" + quote(path.lstrip("/"), safe="/:")
-    else:
-        uri = quote(path)
+    artifact = _artifact(phrases.path_in_repository(location))
     line = (location and location.line) or 1
-    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line}}}
+
+
+def _artifact(path: str) -> Json:
+    if re.match(r"/|[A-Za-z]:/", path):
+        return {"uri": "file:///" + quote(path.lstrip("/"), safe="/:", errors="surrogateescape")}
+    return {"uri": quote(path, errors="surrogateescape")}
+
+
+def _fix(patch: Patch, finding: Finding) -> Json | None:
+    by_file: dict[str, list[Json]] = {}
+    for each in replacements_in(patch.content):
+        path = _in_repository(posixpath.join(patch.folder or "", each.file), finding)
+        by_file.setdefault(path, []).append(_replacement(each))
+    changes = [
+        {"artifactLocation": _artifact(path), "replacements": replacements}
+        for path, replacements in by_file.items()
+    ]
+    lines = [offers.caption(patch), *(f"{label}: {text}" for label, text in offers.facts(patch))]
+    fix: Json = {"description": _message("\n".join(lines)), "artifactChanges": changes}
+    return fix if changes else None
+
+
+def _in_repository(path: str, finding: Finding) -> str:
+    """A diff counts from a folder. A place that has both kinds of path shows where that lies."""
+    for known in finding.diagnosis.fix_at, finding.location, finding.launched_at:
+        if not (known and known.file and known.repository_path):
+            continue
+        if posixpath.isabs(known.file) == posixpath.isabs(path):
+            way = posixpath.relpath(path, known.file)
+            found = posixpath.normpath(posixpath.join(known.repository_path, way))
+            if not found.startswith("../"):
+                return found
+    return path
+
+
+def _replacement(replacement: Replacement) -> Json:
+    _, line, removed, added = replacement
+    region = {"startLine": line, "startColumn": 1}
+    if removed and not removed[-1].endswith(b"\n"):  # there is no next line to end at
+        region |= {"endLine": line + len(removed) - 1}
+    else:
+        region |= {"endLine": line + len(removed), "endColumn": 1}
+    content = b"".join(added).removeprefix(BOM_UTF8)  # the first column lies after it
+    try:
+        inserted = {"text": content.decode()}
+    except UnicodeDecodeError:
+        inserted = {"binary": b64encode(content).decode()}
+    return {"deletedRegion": region, "insertedContent": inserted}

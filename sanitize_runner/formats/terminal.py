@@ -1,16 +1,18 @@
 """The report for a terminal, as lines of rich Text: rich reads no markup in those."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from rich.text import Text
 
-from sanitize_runner.formats import phrases
+from sanitize_runner.formats import offers, phrases
+from sanitize_runner.formats.offers import Offer
 from sanitize_runner.formats.phrases import printable
 from sanitize_runner.formats.places import place
 from sanitize_runner.model.findings import Finding
 from sanitize_runner.model.location import Location
+from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.report import Report
 from sanitize_runner.model.wording import clipped, counted
 
@@ -19,22 +21,43 @@ _IN_BRIEF = 30
 _LABEL_WIDTH = 18
 _MENDED_WITH_THE_FAULT = {"context-ended", "stopped-early", "crashed", "failing-exit"}
 _COLOURS = {"error": "red", "warning": "yellow", "fail": "red", "pass": "green"}
+_DIFF_STYLES = {"file": "bold", "hunk": "cyan", "removed": "red", "added": "green"}
 
 
 def render(report: Report, width: int = 80) -> Text:
+    return _joined([*_diagnosis(report, width), *_patches(report, width)])
+
+
+def render_diagnosis(report: Report, width: int = 80) -> Text:
+    """All but the patches."""
+    return _joined(_diagnosis(report, width))
+
+
+def render_rest(report: Report, shown: Report, width: int = 80) -> Text:
+    """What remains to be said once the diagnosis of `shown` is on the screen."""
+    return _joined([list(_news(report, shown, width)), *_patches(report, width)])
+
+
+def _joined(sections: Iterable[list[Text]]) -> Text:
+    return Text("\n\n").join(Text("\n").join(lines) for lines in sections if lines)
+
+
+def _in_full(report: Report) -> list[Finding]:
+    return [each for each in report.findings if each.status != "known"][:_IN_FULL]
+
+
+def _diagnosis(report: Report, width: int) -> list[list[Text]]:
     head = [Text(phrases.headline(report), f"bold {_COLOURS.get(report.gate, 'yellow')}")]
     if gate := phrases.gate_in_words(report):
         head += _wrapped(Text(gate), width)
-    findings = phrases.known_last(report)
-    in_full = [finding for finding in findings[:_IN_FULL] if finding.status != "known"]
-    sections = [
+    findings, in_full = phrases.known_last(report), _in_full(report)
+    return [
         head,
         *_diagnostics(report, width),
         *(list(_finding(finding, width)) for finding in in_full),
         list(_in_brief(findings[len(in_full) :], width)),
         list(_footer(report, width)),
     ]
-    return Text("\n\n").join(Text("\n").join(lines) for lines in sections if lines)
 
 
 def row(label: str, words: str, width: int, style: str = "dim") -> Iterator[Text]:
@@ -84,16 +107,15 @@ def _finding(finding: Finding, width: int) -> Iterator[Text]:
 
 
 def _caret(finding: Finding, width: int) -> Iterator[Text]:
-    caret, where = finding.diagnosis.caret, finding.location
-    if not (caret and where and where.source and caret.line == where.line):
+    culprit = phrases.culprit(finding, finding.location)
+    if not (culprit and finding.location and culprit.line == finding.location.line):
         return
-    line = where.source.lines[caret.line - where.source.first_line]
     start, end = (
-        Text(printable(line[:column]).expandtabs(4)).cell_len
-        for column in (caret.column - 1, caret.column - 1 + caret.length)
+        Text(code.expandtabs(4)).cell_len
+        for code in (culprit.before, culprit.before + culprit.access)
     )
     marks = Text.assemble(("│ ".rjust(9), "dim"), " " * start, ("^" * (end - start), "bold red"))
-    note = f" {printable(caret.note or '')}".rstrip()
+    note = f" {culprit.note}".rstrip()
     if marks.cell_len <= width:
         yield marks + Text(note, "red") if marks.cell_len + len(note) <= width else marks
 
@@ -158,3 +180,51 @@ def _footer(report: Report, width: int) -> Iterator[Text]:
     kept = (run.log for run in report.runs if run.log and run.purpose != "log")
     if folders := list(dict.fromkeys(str(PurePath(log).parent) for log in kept)):
         yield from row("Raw logs", phrases.some_of(folders), width)
+
+
+def _news(report: Report, shown: Report, width: int) -> Iterator[Text]:
+    said = {each.id: (each.diagnosis.cause, each.diagnosis.confidence) for each in shown.unfolded}
+    for finding in report.findings:
+        diagnosis = finding.diagnosis
+        if said.get(finding.id) != (diagnosis.cause, diagnosis.confidence):
+            label = "Revised" if finding.id in said else "Also found"
+            cause = f"{phrases.cause_label(finding)}: {phrases.cause(finding)}"
+            yield from row(label, f"{phrases.title_and_place(finding)}. {cause}", width, "yellow")
+    for note in phrases.notes(report):
+        if note not in phrases.notes(shown):
+            yield from row("Note", note, width)
+
+
+def _patches(report: Report, width: int) -> Iterator[list[Text]]:
+    """The surest come last, where the eye is when the command ends."""
+    in_full, every = _in_full(report), offers.among(phrases.known_last(report))
+    ids = {finding.id for finding in in_full}
+    shown = [offer for offer in every if offer.is_verified or offer.lead.id in ids]
+    remarks = [*dict.fromkeys(words for finding in in_full for words in offers.tried(finding))]
+    if hidden := sum(len(offer.patches) for offer in every if offer not in shown):
+        remarks.append(f"--html and --json hold {counted(hidden, 'more patch')}.")
+    remarks += filter(None, [offers.how_to_verify(report, shown)])
+    yield [line for each in remarks for line in _wrapped(Text(printable(each), "dim"), width)]
+    for offer in sorted(shown, key=lambda offer: offer.is_verified):
+        yield from _offer(offer, width)
+
+
+def _offer(offer: Offer, width: int) -> Iterator[list[Text]]:
+    scope = [line for label, words in offers.scope(offer) for line in row(label, words, width)]
+    if not offer.is_choice:
+        yield list(_patch(offer.patches[0], "patch", scope, width))
+        return
+    yield [*_heading("your choice", "yellow", offers.question(offer), "", width), *scope]
+    for number, patch in enumerate(offer.patches, 1):
+        yield list(_patch(patch, f"choice {number}", [], width))
+
+
+def _patch(patch: Patch, name: str, scope: list[Text], width: int) -> Iterator[Text]:
+    colour = "green" if patch.status == "verified" else "yellow"
+    yield from _heading(printable(f"{patch.status} {name}"), colour, patch.summary, "", width)
+    yield from scope
+    for label, words in offers.facts_beside_text(patch):
+        yield from row(label, words, width)
+    # Not indented, cut or wrapped, so that it can be pasted.
+    for role, line in offers.diff_lines(patch):
+        yield Text(line, _DIFF_STYLES.get(role, ""))

@@ -82,8 +82,14 @@ def _told_apart(family: list[Finding]) -> Iterator[Finding]:
 def _joined(first: Finding, second: Finding) -> Finding:
     both = first, second
     fuller = max(both, key=lambda f: (f.severity == "error", f.allocated_at is not None))
+    other = second if fuller is first else first
+    patched = other if _proof(other, fuller) > _proof(fuller, other) else fuller
+    explained = fuller if fuller.diagnosis.cause == patched.diagnosis.cause else patched
     return fuller.model_copy(
         update={
+            "diagnosis": explained.diagnosis,
+            "patch": patched.patch,
+            "alternatives": patched.alternatives,
             "count": first.count + second.count,
             "count_is_lower_bound": any(f.count_is_lower_bound for f in both),
             "after_earlier_fault": all(f.after_earlier_fault for f in both),
@@ -94,4 +100,16 @@ def _joined(first: Finding, second: Finding) -> Finding:
             "ranks": sorted({*first.ranks, *second.ranks}),
             "tests": sorted({*first.tests, *second.tests}),
         }
+    )
+
+
+def _proof(finding: Finding, other: Finding) -> tuple[bool, ...]:
+    """How much its patches are worth. A trial outranks a guess, also one that rejected it."""
+    patch = finding.patch
+    rejected = [each.diff for each in other.alternatives if each.status == "rejected"]
+    return (
+        patch is not None and patch.status == "verified",
+        any(each.status == "verified" for each in finding.alternatives),
+        patch is not None and patch.diff not in rejected,
+        patch is None and bool(finding.alternatives),
     )

@@ -38,7 +38,8 @@ def _replacements(part: BaseModel) -> dict[str, object]:
         case Location():
             return {"source": None}
         case Finding():  # program output can be glued to a record's lines
-            return {"samples": [], "values": None, "diagnosis": _plain_diagnosis(part)}
+            quoting: dict[str, object] = {"samples": [], "patch": None, "alternatives": []}
+            return quoting | {"values": None, "diagnosis": _plain_diagnosis(part)}
         case Launch():
             return {"arguments": []}
         case Buffer():

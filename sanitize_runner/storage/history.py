@@ -51,14 +51,14 @@ def _git(*words: str) -> str | None:
     return None
 
 
-def append(path: Path, text: str) -> None:
+def append(path: Path, line: bytes) -> None:
     """Safe against other writers, and against one that died in the middle of a line."""
     with path.open("a+b", buffering=0) as file:
         with suppress(OSError):  # some network file systems have no locks; one write still holds
             fcntl.flock(file, fcntl.LOCK_EX)
         end = file.seek(0, os.SEEK_END)
         is_mid_line = end and os.pread(file.fileno(), 1, end - 1) != b"\n"
-        data = (f"\n{text}" if is_mid_line else text).encode()
+        data = b"\n" + line if is_mid_line else line
         while data:
             data = data[file.write(data) :]
 

@@ -16,7 +16,7 @@ from sanitize_runner.formats.registry import FORMATS
 from sanitize_runner.model.names import file_name
 from sanitize_runner.model.report import Report
 from sanitize_runner.storage import history
-from sanitize_runner.storage.precious import what_would_be_lost
+from sanitize_runner.storage.precious import what_a_patch_would_replace, what_would_be_lost
 
 STDOUT = Path("-")
 _STDIN = Path("/dev/stdin")
@@ -53,15 +53,12 @@ class Outputs:
         for name, path in self._files().items():
             if owner := taken.get(_identity(path)):
                 raise InputError(f"--{name} {path} would replace {owner}.")
-            if not _is_job_summary(path) and (loss := what_would_be_lost(path)):
-                raise InputError(
-                    f"--{name} {path} would replace {loss}. Give it a name of its own."
-                )
+            _check_replaceable(name, path)
             taken[_identity(path)] = f"the --{name} output"
             _check_writable(path)
 
     def _files(self) -> dict[str, Path]:
-        files = {name: path for name, path in self.paths.items() if not _is_stream(path)}
+        files = {name: path for name, path in self.paths.items() if not is_stream(path)}
         if self.external_css:
             files["external-css"] = self.paths["html"].with_suffix(".css")
         return files
@@ -80,6 +77,8 @@ class Outputs:
     def _write(self, name: str, path: Path, report: Report) -> None:
         if name == "history":
             write(path, history.line_for(report), in_json, append=True)
+        elif name == "patch":
+            _write_patch(path, report)
         elif name == "html" and self.external_css:
             from sanitize_runner.formats import html
 
@@ -98,32 +97,51 @@ class Outputs:
 
 
 def write(path: Path, text: str, escape: Escape, *, append: bool = False) -> None:
-    if _is_stream(path):  # it may end in a CI job's log
+    if is_stream(path):  # it may end in a CI job's log
         text = defused(text, escape)
+    _put(path, text.encode(), append=append)
+
+
+def _write_patch(path: Path, report: Report) -> None:
+    """An escape would break a diff, so one that needs any goes to a file or nowhere."""
+    from sanitize_runner.formats import offers, patch_file
+
+    content = patch_file.of(report).content
+    if not is_stream(path):
+        _check_replaceable("patch", path)  # again, since the program may have made the file
+    elif not offers.is_inert(content.decode(errors="replace")):
+        raise InputError(
+            f"Cannot write the patch to {path}: it holds text that a terminal or a CI service "
+            "would obey. Give --patch a file name."
+        )
+    _put(path, content)
+
+
+def _put(path: Path, content: bytes, *, append: bool = False) -> None:
     try:
         if is_stdout(path):
-            write_to_stdout(text)
-        elif _is_stream(path):
-            with path.open("a", encoding="utf-8") as stream:
-                stream.write(text)
+            write_to_stdout(content)
+        elif is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(content)
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
             put = history.append if append else _replace
-            put(Path(os.path.realpath(path)), text)
+            put(Path(os.path.realpath(path)), content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {reason(error)}.") from error
 
 
-def write_to_stdout(text: str) -> None:
+def write_to_stdout(text: str | bytes) -> None:
     """A reader that has seen enough, such as `head`, is no failure."""
     with suppress(BrokenPipeError), open(1, "wb", closefd=False) as stdout:
-        stdout.write(text.encode())
+        stdout.write(text.encode() if isinstance(text, str) else text)
 
 
-def _replace(path: Path, text: str) -> None:
+def _replace(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{os.urandom(6).hex()}.part")
     try:
-        draft.write_bytes(text.encode())
+        draft.write_bytes(content)
         with suppress(OSError):
             shutil.copymode(path, draft)
         draft.replace(path)
@@ -139,7 +157,7 @@ def is_stdout(path: Path) -> bool:
     return path in (STDOUT, Path("/dev/stdout"))
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     with suppress(OSError):
         is_descriptor = is_stdout(path) or _DESCRIPTOR.match(str(path)) is not None
         return is_descriptor or path.is_char_device() or path.is_fifo()
@@ -153,6 +171,15 @@ def _identity(path: Path) -> object:
     except OSError:
         return os.path.realpath(path)
     return status.st_dev, status.st_ino
+
+
+def _check_replaceable(name: str, path: Path) -> None:
+    if name == "patch":
+        loss = what_a_patch_would_replace(path)
+    else:
+        loss = None if _is_job_summary(path) else what_would_be_lost(path)
+    if loss:
+        raise InputError(f"--{name} {path} would replace {loss}. Give it a name of its own.")
 
 
 def _check_writable(path: Path) -> None:

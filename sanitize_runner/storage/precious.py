@@ -33,6 +33,14 @@ def what_would_be_lost(path: Path) -> str | None:
     return "a log" if ".log" in suffixes or any(map(_is_from_a_run, events)) else None
 
 
+def what_a_patch_would_replace(path: Path) -> str | None:
+    """`--patch FILE` reads like an order to patch that file, and a source can have any name."""
+    if (loss := what_would_be_lost(path)) or not path.is_file():
+        return loss
+    with path.open("rb") as file:
+        return None if file.read(6) in (b"", b"--- a/") else "a file that is not a patch"
+
+
 def _is_from_a_run(event: Event) -> bool:
     if isinstance(event, Record):
         return event.message.kind not in ("notice", "unknown")

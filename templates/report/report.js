@@ -36,6 +36,11 @@ function copyBySelecting(text) {
   field.className = "offstage";
   document.body.append(field);
   field.select();
+  // The field itself has lost the carriage returns that a diff may need.
+  field.addEventListener("copy", (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  });
   const isCopied = document.execCommand("copy");
   field.remove();
   return isCopied;

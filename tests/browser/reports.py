@@ -9,6 +9,7 @@ from sanitize_runner.model.history import HistoryEntry, SeenFinding
 from sanitize_runner.model.location import Excerpt, Location
 from sanitize_runner.model.report import Build, CompilerDiagnostic, Environment, Gap, Run
 from tests.support import LOGS, PROGRAMS, recorded
+from tests.support.patches import of_every_sort
 
 HOSTILE = "\"'><img src=x onerror=alert(1)></pre></title><script>alert(2)</script>\x1b[31m\u202e`"
 
@@ -64,7 +65,7 @@ def hostile():
     """Every text that a log, a source file or a program can supply tries to break out."""
     report = busy()
     report.builds, report.notes = failed_build().builds, ["a note"]
-    report.findings += compared_builds().findings
+    report.findings += compared_builds().findings + of_every_sort().findings
     report.gaps += failed_build().gaps
     return Report.model_validate(_poisoned(report.model_dump(mode="json")))
 

@@ -8,9 +8,11 @@ from sanitize_runner.formats import html, trend
 from sanitize_runner.formats.page import stylesheet
 from tests.browser import reports
 from tests.support import recorded
+from tests.support.patches import of_every_sort
 
 PAGES = {
     "busy": lambda: html.render(reports.busy()),
+    "patches": lambda: html.render(of_every_sort()),
     "compared builds": lambda: html.render(reports.compared_builds()),
     "failed build": lambda: html.render(reports.failed_build()),
     "clean": lambda: html.render(recorded("clean/memcheck-deep.log")),

@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
 from sanitize_runner.formats import html, markdown
 from tests.browser.reports import busy
+from tests.support.patches import SOURCE, finding_with, patch_of, report_with
 
 CLIPBOARD = ["clipboard-read", "clipboard-write"]
 LEAK = "Leaked allocation in step()"
@@ -60,7 +63,7 @@ def test_a_link_reaches_a_finding_that_the_filters_hide(visit):
 def test_copying_a_finding(visit):
     report = busy()
     page = visit(html.render(report), permissions=CLIPBOARD)
-    button = page.locator(".finding button").first
+    button = page.locator(".colophon button").first
     button.click()
     expect(button).to_have_text("Copied")
     copied = page.evaluate("navigator.clipboard.readText()")
@@ -83,3 +86,26 @@ def test_without_scripts_findings_unfold_and_no_dead_control_shows(visit):
     expect(page.locator("button:visible, input:visible, select:visible")).to_have_count(0)
     page.get_by_role("heading", name=LEAK).click()
     expect(page.locator(".finding", has_text=LEAK).locator("dd.fix")).to_be_visible()
+
+
+@pytest.mark.parametrize("has_clipboard_api", [True, False])
+def test_a_copied_patch_keeps_its_line_endings(visit, has_clipboard_api):
+    patch = patch_of(source=SOURCE.replace(b"\n", b'"&lt;\r\n'), name="my k.cu")
+    page = visit(html.render(report_with(finding_with(patch))), permissions=CLIPBOARD)
+    page.evaluate("() => { window.realClipboard = navigator.clipboard }")
+    if not has_clipboard_api:
+        page.evaluate("() => { Object.defineProperty(navigator, 'clipboard', {}) }")
+    page.get_by_role("button", name="Copy patch").click()
+    expect(page.locator(".patch button")).to_have_text("Copied")
+    assert page.evaluate("realClipboard.readText()").encode() == patch.content
+
+
+@pytest.mark.parametrize("comment", [b"caf\xe9", b"\x1b[2J"])
+def test_a_patch_that_no_clipboard_should_hold_downloads_without_scripts(visit, comment):
+    patch = patch_of(source=b"i <= n // %b\r\n" % comment)
+    page = visit(html.render(report_with(finding_with(patch))), java_script_enabled=False)
+    expect(page.locator(".patch button")).to_have_count(0)
+    expect(page.locator(".diff ins")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    assert Path(download.value.path()).read_bytes() == patch.content

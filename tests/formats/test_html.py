@@ -32,7 +32,7 @@ def test_every_recorded_log_gives_a_page_whose_links_lead_somewhere(log):
     assert texts(page, "//*[@id='findings']//h3") == [each.title for each in report.findings]
     ids = page.xpath("//@id")
     assert len(ids) == len(set(ids))
-    assert {link.removeprefix("#") for link in page.xpath("//a/@href")} <= set(ids)
+    assert {link.removeprefix("#") for link in page.xpath("//a[not(@download)]/@href")} <= set(ids)
 
 
 def test_the_top_gives_the_verdict_the_first_fix_and_what_went_unchecked():

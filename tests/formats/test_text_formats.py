@@ -91,7 +91,8 @@ def test_the_terminal_keeps_text_as_text(hostile):
 def test_the_terminal_fits_80_columns(monkeypatch):
     monkeypatch.chdir(PROGRAMS)
     for case in TRUTH.values():
-        assert max(map(len, terminal.render(recorded(case["log"])).plain.split("\n"))) <= 80
+        shown = terminal.render_diagnosis(recorded(case["log"])).plain
+        assert max(map(len, shown.split("\n"))) <= 80
 
 
 @pytest.mark.parametrize(("variables", "has_colour"), [({}, True), ({"NO_COLOR": "1"}, False)])

@@ -89,7 +89,7 @@ def test_wrong_usage_is_refused_before_any_harm(options, words):
 
 
 def test_our_own_outputs_are_replaced():
-    outputs = [f"--{name}={name}.log" for name in OUTPUTS]
+    outputs = [f"--{name}={name}.log" for name in OUTPUTS if name != "patch"]
     assert [cli("parse", LEAK, *outputs).returncode for _ in range(2)] == [1, 1]
 
 
