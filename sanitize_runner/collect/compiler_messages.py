@@ -74,7 +74,7 @@ def diagnostics_in(output: str, tree: SourceTree, *, failed: bool) -> list[Compi
             diagnostics.append(diagnostic)
     diagnostics.sort(key=lambda each: each.severity != "error")
     if failed and not any(each.severity == "error" for each in diagnostics):
-        message = output.strip()[-1000:] or "nvcc wrote no program and gave no reason."
+        message = output.strip()[-1000:] or "The build made no program and gave no reason."
         diagnostics.insert(0, CompilerDiagnostic(severity="error", message=message))
     return diagnostics[:_MAX_DIAGNOSTICS]
 

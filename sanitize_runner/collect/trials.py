@@ -15,6 +15,7 @@ from sanitize_runner.collect.copies.loose_sources import LooseSources
 from sanitize_runner.collect.copies.marks import Marks
 from sanitize_runner.collect.copies.mirror import Mirror, Obstacle, real_path, shown
 from sanitize_runner.collect.copies.original import Copy, Original
+from sanitize_runner.collect.copies.project import Project
 from sanitize_runner.collect.pass_queue import side_by_side
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
@@ -83,6 +84,8 @@ class Trials:
         if not self.is_possible:
             raise Obstacle("there is no way to build it")
         flags = self._options.tools.sanitizer_flags
+        if self._options.build:
+            return Project(self._target, self._options.build, list(candidate), flags)
         if not self._loose_sources:
             check = Check(self._target, self._options, SourceTree(), Progress(), self._stop)
             if not (compiler := check.compiler(self._scratch)):
@@ -123,7 +126,7 @@ class Trials:
         with gpu:
             capture = check.try_out(program, folders, rerun)
         try:
-            proofs = copy.proofs(marks)
+            proofs = copy.proofs()
         except Obstacle as obstacle:
             return Trial(capture, tree, self._clause(obstacle))
         if not original.fits and _may_have_lacked_an_input(capture):

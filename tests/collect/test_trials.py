@@ -109,13 +109,14 @@ def test_the_program_reads_copies_and_writes_over_nothing(sanitizer, tmp_path):
     data = tmp_path / "the data"
     more = f'visit("here"); visit("linked"); visit("../the data/f"); visit("{data}/g");'
     write({"app.c": OVERWRITES.replace("MORE", more), "here": "here", "sub/a": "a"})
-    write({data / name: name for name in "bcdefg"})
+    write({data / name: name for name in "bcdefgh"})
     Path("linked").symlink_to(data / "e")
     arguments = ["sub/a", data / "b", "../the data/c", f"--out={data}/d", data / "new", "../new"]
+    arguments.append("../" * 30 + f"{data}/h"[1:])
     sanitizer.plays(CLEAN, "trial-", runs=True)
     before = state_of(data), state_of(".")
     trial = tried(sanitizer, edit("app.c"), "app.c", "--", *arguments, **ONE_TOOL)
-    assert output_of(trial) == "a b c d none none here e f g "
+    assert output_of(trial) == "a b c d none none h here e f g "
     assert ((state_of(data), state_of(".")), Path("../new").exists()) == (before, False)
 
 

@@ -44,7 +44,7 @@ def write(files):
 
 
 def output_of(trial):
-    assert trial.obstacle is None
+    assert trial.obstacle is None, trial.obstacle
     return trial.capture.runs[0].output_tail
 
 

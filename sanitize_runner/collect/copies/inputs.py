@@ -15,7 +15,7 @@ NAMED_LIMITS = Limits(files=20_000, megabytes=4096)
 CURRENT_FOLDER_LIMITS = Limits(files=2_000, megabytes=256)
 
 _OPTION = re.compile(r"-\w(?=/|\.\./)|[-\w.]+=|@|")
-_PIECE = re.compile(r"""[^\s,:;=<>|&'"()]+""")
+_PIECE = re.compile(r"""(?<=')/[^']*(?=')|(?<=")/[^"]*(?=")|[^\s,:;=<>|&'"()]+""")
 
 
 class Inputs:
@@ -40,24 +40,34 @@ def pointed_into(mirror: Mirror, word: str) -> str:
     """The folder for each path is made too, where the original has one."""
     for start, text in reversed(list(paths_in(word))):
         path = Path(text)
+        if path.is_relative_to(mirror.root):
+            continue
         if os.path.isdir(path.parent):  # noqa: PTH112 (never raises)
             mirror.reach(path.parent)
-        if path.is_absolute() or ".." in path.parts:
+        # `..` leads to the right place by itself, unless it climbs past `/`.
+        if not real_path(mirror.working_folder / path.parent).is_relative_to(mirror.root) or (
+            path.name == ".."
+        ):
             copy = f"{mirror.reach(path)}{'/' if text.endswith('/') else ''}"
             word = word[:start] + copy + word[start + len(text) :]
     return word
 
 
-def paths_in(word: str) -> Iterator[tuple[int, str]]:
+def paths_in(word: str, *, with_programs: bool = False) -> Iterator[tuple[int, str]]:
     """Each with its offset: the word, an option's value, or the parts of a list or a script."""
     option = _OPTION.match(word)
     start = option.end() if option and not os.path.lexists(word) else 0
     value = word[start:]
-    is_one_path = os.path.lexists(value) or os.path.isdir(value.rpartition("/")[0])  # noqa: PTH112
+    is_in_a_folder = os.path.isdir(value.rpartition("/")[0])  # noqa: PTH112 (never raises)
+    is_a_script = os.path.isfile(value.partition(" ")[0])  # noqa: PTH113
+    is_one_path = os.path.lexists(value) or (is_in_a_folder and not is_a_script)
     pieces = [(start, value)] if is_one_path else _pieces(word, start)
     for offset, text in pieces:
         # `//` follows the scheme of a URL, and `/` alone is more often a sign than a folder.
-        if text.strip("/") and not text.startswith("//") and not _stays(Path(text)):
+        if not text.strip("/") or text.startswith("//"):
+            continue
+        path = Path(os.path.abspath(text))  # noqa: PTH100 (/dev/stdin is a link)
+        if not is_a_device(path) and (with_programs or not _is_a_program_elsewhere(Path(text))):
             yield offset, text
 
 
@@ -68,10 +78,8 @@ def _pieces(word: str, start: int) -> Iterator[tuple[int, str]]:
         yield piece.start() + skipped, piece[0][skipped:]
 
 
-def _stays(path: Path) -> bool:
-    """Devices, and the programs that a launcher starts, which need the files around them."""
-    if is_a_device(Path(os.path.abspath(path))):  # noqa: PTH100 (/dev/stdin is a link)
-        return True
+def _is_a_program_elsewhere(path: Path) -> bool:
+    """Such as a launcher starts. It needs the files around it, and so stays where it is."""
     with suppress(OSError):
         if path.is_absolute() and path.is_file() and os.access(path, os.X_OK):
             with path.open("rb") as file:

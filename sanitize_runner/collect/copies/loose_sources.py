@@ -96,7 +96,7 @@ class _Copy:
     def compiled(self, marks: Marks) -> set[Path]:
         return marks.found_in(self.compiler.program("optimised"))
 
-    def proofs(self, marks: Marks) -> tuple[str, ...]:
+    def proofs(self) -> tuple[str, ...]:
         return ()  # we ran what we built
 
 

@@ -27,6 +27,9 @@ class Mirror:
         """`original` is absolute, and has no `..`."""
         return self.root / original.relative_to("/")
 
+    def original_of(self, copy: Path) -> Path:
+        return Path("/", copy.relative_to(self.root))
+
     def reach(self, path: Path) -> Path:
         """The copy's path, once the folders and links on the way to it are there."""
         real, spelled = Path("/"), Path("/")
@@ -56,6 +59,8 @@ class Mirror:
         copy = self.reach(real_path(original))
         copy.unlink(missing_ok=True)  # it may be read-only
         copy.write_bytes(content)
+        with suppress(FileNotFoundError):
+            shutil.copymode(original, copy)
 
 
 def real_path(path: Path) -> Path:

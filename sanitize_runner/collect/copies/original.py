@@ -25,7 +25,7 @@ class Copy(Protocol):
     def compiled(self, marks: Marks) -> set[Path]:
         """The patched files that went into a binary."""
 
-    def proofs(self, marks: Marks) -> tuple[str, ...]:
+    def proofs(self) -> tuple[str, ...]:
         """After the program has run: that it was the patched one."""
 
 
