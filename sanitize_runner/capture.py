@@ -38,6 +38,16 @@ class Pools:
 
 
 @dataclass(frozen=True)
+class Remedy:
+    """What we added to the user's sources or flags, to make them build."""
+
+    #: Follows what was added: "which the compiler asked for".
+    reason: str
+    flags: tuple[str, ...] = ()
+    source: Path | None = None
+
+
+@dataclass(frozen=True)
 class Capture:
     observations: tuple[Observation, ...]
     runs: tuple[Run, ...]
@@ -54,5 +64,6 @@ class Capture:
     environment: Environment = field(default_factory=Environment)
     pools: Pools | None = None
     used_no_cuda: bool = False
+    remedies: tuple[Remedy, ...] = ()
     #: The file that gives a later run the same standard input.
     stdin: Path | None = None

@@ -18,6 +18,7 @@ from sanitize_runner.collect.pools import turn_pools_off
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.recorder_session import RecorderSession
+from sanitize_runner.collect.remedies import described
 from sanitize_runner.collect.schedule import make_checks
 from sanitize_runner.collect.target import Target
 from sanitize_runner.collect.users_flags import users_flags
@@ -146,6 +147,7 @@ class Check:
         if program.compiler:
             for each in gaps:  # the compiler's verdict is still worth having
                 self._progress.say(each.message)
+            program.build_with_remedies()
             if not program.command("optimised"):
                 gaps.insert(0, gap(self._stop.reason or "build-failed"))
         return gaps
@@ -247,7 +249,11 @@ class Check:
             recordings={
                 each.id: recording for each in counted if (recording := passes.recording_of(each))
             },
-            notes=recorder.notes if recorder else (),
+            notes=(
+                *(f"To build it, we added {described(each)}." for each in program.remedies),
+                *(recorder.notes if recorder else ()),
+            ),
+            remedies=tuple(program.remedies),
             command=target.invocation,
             tools=self._tools,
             builds=program.builds,

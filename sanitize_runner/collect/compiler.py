@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from sanitize_runner.capture import Remedy
 from sanitize_runner.collect.compiler_messages import diagnostics_in
 from sanitize_runner.model.report import Build
 from sanitize_runner.process.stop import Stop
@@ -39,6 +40,11 @@ class Compiler:
     @property
     def is_always_debug(self) -> bool:
         return not _DEVICE_DEBUG.isdisjoint(self.flags)
+
+    def with_remedies(self, remedies: Sequence[Remedy]) -> "Compiler":
+        sources = [*self.sources, *(each.source for each in remedies if each.source)]
+        flags = [*self.flags, *(flag for each in remedies for flag in each.flags)]
+        return replace(self, sources=sources, flags=flags)
 
     def program(self, variant: Variant) -> Path:
         return self.folder / variant / self.sources[0].stem

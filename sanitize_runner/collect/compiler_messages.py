@@ -42,6 +42,7 @@ _HINTS = (
     _Hint(
         "The header's name is gone: a web page took `<...>` for a tag. Put it back, for example "
         "`#include <cstdio>`.",
+        message="#include",  # in the line, a name in quotes is blanked like any string
         source_line=r"^\s*#\s*include\s*(?:<\s*>)?\s*$",
     ),
     _Hint(
@@ -58,7 +59,6 @@ _HINTS = (
         "nvcc lacks the new ones. Leave `-arch` out, or use a toolkit that fits the GPU.",
         message=r"Unsupported gpu architecture|not defined for option 'gpu-(?:arch|code)",
     ),
-    _Hint("Pass `--nvcc-flag=--extended-lambda`.", message=r"--extended-lambda"),
     _Hint("Name the other sources too, or the library with `-l`.", message=r"(?i)undefined ref"),
     _Hint("Name the header's folder with `-I DIR`.", message=r"No such file|cannot open source"),
 )

@@ -13,10 +13,11 @@ from sanitize_runner.collect.check import Check, Rerun
 from sanitize_runner.collect.copies.inputs import pointed_into
 from sanitize_runner.collect.copies.loose_sources import LooseSources
 from sanitize_runner.collect.copies.marks import Marks
-from sanitize_runner.collect.copies.mirror import Mirror, Obstacle, real_path, shown
+from sanitize_runner.collect.copies.mirror import Mirror, Obstacle
 from sanitize_runner.collect.copies.original import Copy, Original
 from sanitize_runner.collect.copies.project import Project
 from sanitize_runner.collect.pass_queue import side_by_side
+from sanitize_runner.collect.places import real_path, shown
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.room import runs_that_fit
@@ -90,6 +91,7 @@ class Trials:
             check = Check(self._target, self._options, SourceTree(), Progress(), self._stop)
             if not (compiler := check.compiler(self._scratch)):
                 raise Obstacle("there is no nvcc")
+            compiler = compiler.with_remedies(self._first.remedies)
             self._loose_sources = LooseSources(compiler, self._target.words, flags, self._stop)
         return self._loose_sources
 

@@ -88,6 +88,10 @@ class SourceTree:
             source=excerpt,
         )
 
+    def namesakes(self, name: str) -> list[Path]:
+        """The files of this base name below the roots."""
+        return self._allowed(Path(folder, name) for folder in self._folders_by_name.get(name, []))
+
     def _read_once(self, path: Path) -> SourceFile | None:
         return SourceFile(path, self._patches[path]) if path in self._patches else _read(path)
 
@@ -110,8 +114,7 @@ class SourceTree:
             direct = [Path(printed), *(root / printed for root in self._roots)]
             if found := self._allowed(direct):
                 return found[:1]
-        folders = self._folders_by_name.get(parts[-1], []) if parts else []
-        namesakes = self._allowed(Path(folder, parts[-1]) for folder in folders)
+        namesakes = self.namesakes(parts[-1]) if parts else []
         overlaps = [_shared_ending(parts, path) for path in namesakes]
         return [path for path, n in zip(namesakes, overlaps, strict=True) if n == max(overlaps)]
 

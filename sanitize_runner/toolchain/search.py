@@ -17,6 +17,7 @@ _USUAL_HOMES = (
     "usr/lib/nvidia-cuda-toolkit",
 )
 _SECONDS_TO_ANSWER = 20
+_FIRST_WITH_ONE_FOLDER = 13
 
 
 def installed(name: str) -> Iterator[Path]:
@@ -37,6 +38,16 @@ def chosen(path: Path, option: str) -> Path:
     if len(path.parts) == 1 and (copy := next(installed(path.name), None)):
         return copy
     raise InputError(f"{option} {path} is not a program that can be run.")
+
+
+def wheels(cuda_version: str) -> list[Path]:
+    """The folders of NVIDIA's wheels. From CUDA 13 on they share one, named for the version."""
+    major = cuda_version.partition(".")[0]
+    is_shared = major.isdecimal() and int(major) >= _FIRST_WITH_ONE_FOLDER
+    folders = dict.fromkeys(folder.resolve() for folder in _wheels())
+    if is_shared:
+        return [folder for folder in folders if folder.name == f"cu{major}"]
+    return [folder for folder in folders if not re.fullmatch(r"cu\d+", folder.name)]
 
 
 def ask(program: Path, question: str) -> str:
@@ -60,10 +71,13 @@ def _folders() -> Iterator[Path]:
     homes = [Path(os.environ[name]) for name in names if os.environ.get(name)] + [Path(sys.prefix)]
     for pattern in _USUAL_HOMES:
         homes += sorted(Path("/").glob(pattern), key=_version, reverse=True)
-    for packages in sys.path:
-        homes += sorted(Path(packages).glob("nvidia/*"), key=_version, reverse=True)
-    for home in homes:
+    for home in (*homes, *_wheels()):
         yield from (home / "bin", home / "compute-sanitizer")
+
+
+def _wheels() -> Iterator[Path]:
+    for packages in sys.path:
+        yield from sorted(Path(packages).glob("nvidia/*"), key=_version, reverse=True)
 
 
 def _version(path: Path) -> list[int]:

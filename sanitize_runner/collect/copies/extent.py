@@ -3,13 +3,13 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sanitize_runner.collect.copies.inputs import paths_in
 from sanitize_runner.collect.copies.listing import Limits, Listing, is_an_environment, listing
-from sanitize_runner.collect.copies.mirror import Obstacle, real_path, shown
+from sanitize_runner.collect.copies.mirror import Obstacle
+from sanitize_runner.collect.places import holds_more_than_a_project, real_path, shown
 from sanitize_runner.collect.target import Target
 from sanitize_runner.sources.tree import repository_of
 
@@ -26,11 +26,11 @@ _SOURCE_FOLDER = re.compile(rb"^CMAKE_HOME_DIRECTORY:INTERNAL=(.+)$", re.MULTILI
 def extent_of(target: Target, build: str, patched: Sequence[Path]) -> tuple[list[Path], Listing]:
     """The top folders and all below them: the widest choice that fits the limits."""
     for path in patched:
-        if _holds_more_than_a_project(path.parent):
+        if holds_more_than_a_project(path.parent):
             raise Obstacle(f"{shown(path)} lies in {path.parent}, which is no project's own folder")
     known = [*(path.parent for path in patched), Path.cwd(), *_named_folders(target, build)]
     known += [source for folder in known for source in _cmake_sources(folder)]
-    ranges = [_tops_above(folder) for folder in known if not _holds_more_than_a_project(folder)]
+    ranges = [_tops_above(folder) for folder in known if not holds_more_than_a_project(folder)]
     choices = dict.fromkeys(_outermost(tops) for tops in zip(*ranges, strict=True))
     for tops in choices:
         if (found := listing(tops, PROJECT_LIMITS, _is_left_out)).is_whole:
@@ -67,7 +67,7 @@ def _cmake_sources(folder: Path) -> Iterator[Path]:
 
 def _tops_above(folder: Path) -> tuple[Path, Path, Path]:
     """Its repository, and the outermost and the nearest folder in that with a build file."""
-    above = [each for each in (folder, *folder.parents) if not _holds_more_than_a_project(each)]
+    above = [each for each in (folder, *folder.parents) if not holds_more_than_a_project(each)]
     repository = repository_of(folder)
     if repository in above:
         above = above[: above.index(repository) + 1]
@@ -81,11 +81,6 @@ def _outermost(folders: tuple[Path, ...]) -> tuple[Path, ...]:
 
 def _has_a_build_file(folder: Path) -> bool:
     return any(os.path.isfile(folder / name) for name in _BUILD_FILES)  # noqa: PTH113 (never raises)
-
-
-def _holds_more_than_a_project(folder: Path) -> bool:
-    shared = (os.path.expanduser("~"), tempfile.gettempdir(), "/tmp")  # noqa: PTH111
-    return any(real_path(Path(each)).is_relative_to(folder) for each in shared)
 
 
 def _is_left_out(folder: Path) -> bool:

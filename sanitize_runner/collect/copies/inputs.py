@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from sanitize_runner.collect.copies.listing import Limits, is_an_environment, listing
-from sanitize_runner.collect.copies.mirror import Mirror, Obstacle, is_a_device, real_path, shown
+from sanitize_runner.collect.copies.mirror import Mirror, Obstacle
+from sanitize_runner.collect.places import is_a_device, real_path, shown
 from sanitize_runner.process.stop import Stop
 
 NAMED_LIMITS = Limits(files=20_000, megabytes=4096)

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sanitize_runner.collect.copies.mirror import is_a_device, real_path
+from sanitize_runner.collect.places import is_a_device, real_path
 from sanitize_runner.collect.workspace import is_ours
 
 

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from sanitize_runner.collect.copies.mirror import real_path
+from sanitize_runner.collect.places import real_path
 
 _STARTED = re.compile(rb"^ *\d+:\t(?:calling init|initialize program): (.+)$", re.MULTILINE)
 

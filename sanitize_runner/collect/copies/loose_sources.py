@@ -9,8 +9,9 @@ from pathlib import Path
 from sanitize_runner.collect.compiler import Compiler
 from sanitize_runner.collect.copies.inputs import Inputs, pointed_into
 from sanitize_runner.collect.copies.marks import Marks
-from sanitize_runner.collect.copies.mirror import Mirror, Obstacle, real_path
+from sanitize_runner.collect.copies.mirror import Mirror, Obstacle
 from sanitize_runner.collect.includes import includes_of
+from sanitize_runner.collect.places import real_path
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.process.stop import Stop

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from sanitize_runner.collect.places import is_a_device, real_path
 from sanitize_runner.process.stop import Stop
 
 
@@ -61,17 +62,3 @@ class Mirror:
         copy.write_bytes(content)
         with suppress(FileNotFoundError):
             shutil.copymode(original, copy)
-
-
-def real_path(path: Path) -> Path:
-    """Unlike `resolve`, this bears a loop of links."""
-    return Path(os.path.realpath(path))
-
-
-def is_a_device(path: Path) -> bool:
-    return path.parts[1:2] in (("dev",), ("proc",), ("sys",)) and path.parts[2:3] != ("shm",)
-
-
-def shown(path: Path) -> str:
-    here = Path.cwd()
-    return str(path.relative_to(here) if path.is_relative_to(here) and path != here else path)

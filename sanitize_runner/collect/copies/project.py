@@ -11,8 +11,9 @@ from sanitize_runner.collect.copies.extent import CMAKE_CACHE, extent_of, is_the
 from sanitize_runner.collect.copies.inputs import Inputs, paths_in, pointed_into
 from sanitize_runner.collect.copies.loader_log import LoaderLog
 from sanitize_runner.collect.copies.marks import Marks
-from sanitize_runner.collect.copies.mirror import Mirror, Obstacle, is_a_device, real_path, shown
+from sanitize_runner.collect.copies.mirror import Mirror, Obstacle
 from sanitize_runner.collect.copies.relocation import Relocation
+from sanitize_runner.collect.places import is_a_device, real_path, shown
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.target import Target

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sanitize_runner.collect.copies.mirror import Mirror, real_path
+from sanitize_runner.collect.copies.mirror import Mirror
+from sanitize_runner.collect.places import real_path
 
 _NAMES_OF_HOME = rb"(?:~|\$(?:HOME|\{HOME\}|\(HOME\)|ENV\{HOME\}))"
 _HOME = re.compile(b"^" + _NAMES_OF_HOME)
