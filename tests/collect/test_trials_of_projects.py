@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -89,12 +88,15 @@ def test_from_the_build_folder_the_sources_are_copied_too(sanitizer, monkeypatch
         ("cd ~/'my project' && make", ["./app"]),
         ("""make -C "$HOME"/'my project'""", ["./app"]),
         ("cd ~/my\\ project && make", ["sh", "-c", "cd src && ../app > {work}/out; ../app"]),
+        ('make -C "${{UNSET:-{top}}}"', ["./app"]),
+        ("sh {work}/build.sh", ["sh", "{work}/run.sh"]),
         ('cd "$TOP" && make', ["env", "{top}/app"]),
     ],
 )
 def test_full_paths_are_pointed_into_the_copy(sanitizer, monkeypatch, build, words):
     places = {"top": Path.cwd(), "work": Path.cwd().parent}
     write({"Makefile": MAKEFILE.format(include=f'"{Path.cwd()}/include"')})
+    write({"../build.sh": f"make -C '{Path.cwd()}'", "../run.sh": f"'{Path.cwd()}/app'"})
     monkeypatch.setenv("HOME", str(places["work"]))
     monkeypatch.setenv("TOP", str(places["top"]))
     build, *words = (word.format(**places) for word in (build, *words))
@@ -158,9 +160,11 @@ def test_a_home_folder_is_no_project(sanitizer, monkeypatch):
 def test_an_environment_is_used_where_it_is(sanitizer, monkeypatch):
     monkeypatch.setattr(extent, "PROJECT_LIMITS", Limits(50, 1))
     write({"env/pyvenv.cfg": "", "env/large": "x" * (2 << 20)})
-    Path("env/make").symlink_to(shutil.which("make"))
-    trial = built_and_tried(sanitizer, "env/make", "./app", tool="memcheck")
+    write({"env/build.sh": "test -f env/large && make", "env/installed.h": "// broken"})
+    trial = built_and_tried(sanitizer, "sh env/build.sh", "./app", tool="memcheck")
     assert output_of(trial) == "mended\n"
+    installed = built_and_tried(sanitizer, "make", "./app", candidate=edit("env/installed.h"))
+    assert installed.obstacle == "env/installed.h is installed, and has no copy"
 
 
 @pytest.mark.parametrize(

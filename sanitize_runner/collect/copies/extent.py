@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sanitize_runner.collect.copies.inputs import paths_in
+from sanitize_runner.collect.copies.inputs import named_path, paths_in
 from sanitize_runner.collect.copies.listing import Limits, Listing, is_an_environment, listing
 from sanitize_runner.collect.copies.mirror import Obstacle
 from sanitize_runner.collect.places import holds_more_than_a_project, real_path, shown
@@ -53,8 +53,7 @@ def _named_folders(target: Target, build: str) -> Iterator[Path]:
         yield real_path(Path(target.words[0])).parent
     for word in (build, *target.words[1:]):
         for _, text in paths_in(word):
-            path = real_path(Path(os.path.expandvars(os.path.expanduser(text))))  # noqa: PTH111
-            if _has_a_build_file(path):
+            if _has_a_build_file(path := named_path(text)):
                 yield path
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from sanitize_runner.collect.copies.listing import Limits, is_an_environment, listing
 from sanitize_runner.collect.copies.mirror import Mirror, Obstacle
 from sanitize_runner.collect.places import is_a_device, real_path, shown
-from sanitize_runner.process.stop import Stop
 
 NAMED_LIMITS = Limits(files=20_000, megabytes=4096)
 CURRENT_FOLDER_LIMITS = Limits(files=2_000, megabytes=256)
@@ -30,11 +29,8 @@ class Inputs:
                 raise Obstacle(f"{shown(path)} does not fit into a copy of {NAMED_LIMITS}")
         if with_current_folder:
             listings.append(listing([Path.cwd()], CURRENT_FOLDER_LIMITS, _is_no_input))
-        self._paths = [path for each in listings for path in each.paths]
+        self.paths = [Path.cwd(), *(path for each in listings for path in each.paths)]
         self.is_whole = all(each.is_whole for each in listings)
-
-    def copy_to(self, mirror: Mirror, stop: Stop) -> None:
-        mirror.copy([Path.cwd(), *self._paths], stop)
 
 
 def pointed_into(mirror: Mirror, word: str) -> str:
@@ -70,6 +66,11 @@ def paths_in(word: str, *, with_programs: bool = False) -> Iterator[tuple[int, s
         path = Path(os.path.abspath(text))  # noqa: PTH100 (/dev/stdin is a link)
         if not is_a_device(path) and (with_programs or not _is_a_program_elsewhere(Path(text))):
             yield offset, text
+
+
+def named_path(text: str) -> Path:
+    """As a shell would read it."""
+    return real_path(Path(os.path.expandvars(os.path.expanduser(text))))  # noqa: PTH111
 
 
 def _pieces(word: str, start: int) -> Iterator[tuple[int, str]]:

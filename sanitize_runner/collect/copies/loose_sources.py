@@ -44,8 +44,7 @@ class LooseSources:
 
     def copy_to(self, mirror: Mirror, stop: Stop) -> "_Copy":
         includes, compiler = self._includes, self._compiler
-        mirror.copy([*compiler.sources, *includes.files], stop)
-        self._inputs.copy_to(mirror, stop)
+        mirror.copy([*compiler.sources, *includes.files, *self._inputs.paths], stop)
         files = set(map(real_path, includes.files))
 
         def in_the_copy(piece: re.Match[str]) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sanitize_runner.collect.places import is_a_device, real_path
+from sanitize_runner.collect.places import is_a_device, real_path, shown
 from sanitize_runner.process.stop import Stop
 
 
@@ -58,6 +58,8 @@ class Mirror:
 
     def write(self, original: Path, content: bytes) -> None:
         copy = self.reach(real_path(original))
+        if not real_path(copy.parent).is_relative_to(self.root):
+            raise Obstacle(f"{shown(original)} is installed, and has no copy")
         copy.unlink(missing_ok=True)  # it may be read-only
         copy.write_bytes(content)
         with suppress(FileNotFoundError):

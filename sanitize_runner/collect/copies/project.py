@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sanitize_runner.collect.compiler_messages import diagnostics_in
 from sanitize_runner.collect.copies.extent import CMAKE_CACHE, extent_of, is_the_users
-from sanitize_runner.collect.copies.inputs import Inputs, paths_in, pointed_into
+from sanitize_runner.collect.copies.inputs import Inputs, named_path, paths_in, pointed_into
 from sanitize_runner.collect.copies.loader_log import LoaderLog
 from sanitize_runner.collect.copies.marks import Marks
 from sanitize_runner.collect.copies.mirror import Mirror, Obstacle
@@ -38,23 +38,37 @@ class Project:
         """`others` are further words that may name files which a run needs."""
         if _INSTALLS.search(build):
             raise Obstacle("the build command installs, which may write outside a copy")
-        self._words, self._build = target.words, build
+        program = real_path(Path(target.words[0]).parent) / Path(target.words[0]).name
+        self._words, self._build = [str(program), *target.words[1:]], build
         tops, found = extent_of(target, build, patched)
         self._paths = [path for path in found.paths if path.name != _NOT_COPIED]
         if any(path.name == "meson-private" for path in self._paths):
             raise Obstacle("a Meson build folder cannot be moved into a copy")
         self._environments = [path for path in found.skipped if path.name != ".git"]
-        links = (real_path(path) for path in self._paths if path.is_symlink())
-        places = [*tops, *(path for path in links if _lies_outside(path, tops))]
-        places += [real_path(Path(target.words[0]))] if is_the_users(target) else []
-        places += _outputs_of(build)
-        self._relocation = Relocation(places, self._spellings())
-        self._texts = {real_path(p) for p in self._paths if self._relocation.bears_on(p)}
         relative = [text for _, text in paths_in(build) if not text.startswith("/")]
         self._inputs = Inputs(
             [*target.words[1:], *others, *relative],
             with_current_folder=_lies_outside(Path.cwd(), tops),
         )
+        links = (real_path(path) for path in self._paths if path.is_symlink())
+        places = [
+            *tops,
+            *(path for path in links if _lies_outside(path, tops)),
+            *_outputs_of(build),
+        ]
+        # A script may lie elsewhere, and still lead back into the project.
+        named = (
+            named_path(text)
+            for word in (build, *self._words)
+            for _, text in paths_in(word, with_programs=True)
+        )
+        strays = list(filter(Relocation(places, self._spellings()).bears_on, named))
+        strays += [real_path(program)] if is_the_users(target) else []
+        self._paths += strays
+        self._relocation = Relocation([*places, *strays], self._spellings())
+        files = {real_path(path) for path in (*self._paths, *self._inputs.paths)}
+        own = (file for file in files if _lies_outside(file, self._environments))
+        self._texts = list(filter(self._relocation.bears_on, own))
 
     @property
     def fits(self) -> bool:
@@ -63,15 +77,12 @@ class Project:
     def copy_to(self, mirror: Mirror, stop: Stop) -> "_Copy":
         if not re.fullmatch(r"[\w/.+-]+", str(mirror.root)):
             raise Obstacle("a build cannot bear the odd characters in TMPDIR")
-        self._relocation.prepare(mirror)
-        mirror.copy(self._paths, stop)
-        self._inputs.copy_to(mirror, stop)
         for environment in self._environments:
-            link = mirror.reach(environment.parent) / environment.name
-            if not os.path.lexists(link):
-                link.symlink_to(environment)
+            (mirror.reach(environment.parent) / environment.name).symlink_to(environment)
+        self._relocation.prepare(mirror)
+        mirror.copy([*self._paths, *self._inputs.paths], stop)
         copy = _Copy(mirror, self._relocation, self._words, self._build)
-        for original in self._texts:
+        for original in () if stop.reason else self._texts:
             facts = original.stat()
             copy.write(original, original.read_bytes())
             # Or the build would take its own files for edited.

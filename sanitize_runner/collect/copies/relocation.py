@@ -13,7 +13,7 @@ from sanitize_runner.collect.places import real_path
 _NAMES_OF_HOME = rb"(?:~|\$(?:HOME|\{HOME\}|\(HOME\)|ENV\{HOME\}))"
 _HOME = re.compile(b"^" + _NAMES_OF_HOME)
 # Not in the middle of a longer path, but maybe after an option such as `-I`, or a URL's scheme.
-_START = rb"(?<![\w./})+-])(?P<option>-[A-Za-z]+|file://)?"
+_START = rb"(?:(?<![\w./})+-])|(?<=:-))(?P<option>-[A-Za-z]+|file://)?"
 _END = rb"(?![\w.+-])"
 # A shell and make put `\` before an odd character, and Ninja puts `$`.
 _ESCAPE = rb"[\\$]?"
@@ -39,6 +39,8 @@ class Relocation:
 
     def bears_on(self, file: Path) -> bool:
         """A binary does not bear a longer path, and is built again."""
+        if not os.path.isfile(file):  # noqa: PTH113 (never raises)
+            return False
         with (
             suppress(OSError, ValueError),
             file.open("rb") as opened,
