@@ -121,3 +121,15 @@ def replaced(content: bytes, replacements: Iterable[Replacement]) -> bytes:
     for _, line, removed, added in sorted(replacements, reverse=True):
         lines[line - 1 : line - 1 + len(removed)] = added
     return b"".join(lines)
+
+
+def line_before(change: Change, line: int) -> int:
+    """The number that a line had before the change; for a new line, that of its place."""
+    moved = 0
+    for old, new in _differences(*map(lines_of, change)):
+        if line <= new.start:
+            break
+        if line <= new.stop:
+            return min(old.start + line - new.start, max(old.stop, old.start + 1))
+        moved = old.stop - new.stop
+    return line + moved

@@ -1,6 +1,6 @@
 """The whole flow: collect, analyse, build the report. The commands differ only in their input.
 
-run     a program  -> Capture -> Results -+
+run     a program  -> Capture -> Results -+            and its patches, tried on copies
 parse   saved logs -> Capture -> Results -+-> Report
 merge   saved reports --------> Results -+
 """
@@ -26,15 +26,25 @@ from sanitize_runner.storage.reports import load_report
 
 def run(target: Target, settings: Settings, progress: Progress, stop: Stop) -> Report:
     # Only this command needs the toolchain and the processes, which are slow to import.
+    from sanitize_runner import verify
     from sanitize_runner.collect.check import Check
+    from sanitize_runner.collect.trials import Trials
     from sanitize_runner.collect.workspace import workspace
 
     gate, options = _Gate(GateOptions.of(settings)), CheckOptions.of(settings)
-    tree = SourceTree.of(SourceOptions.of(settings), own_log=True)
+    sources = SourceOptions.of(settings)
+    tree = SourceTree.of(sources, own_log=True)
     check = Check(target, options, tree, progress, stop)
     with workspace(options.log_dir) as folders:
         capture = check.carry_out(folders, partial(preview, tree=tree))
-        return folders.without_needless_logs(gate.judge(analyse(capture, tree)))
+        report = gate.judge(analyse(capture, tree))
+        trials = Trials(target, options, sources, capture, folders.scratch, stop)
+        if trials.is_possible and verify.has_candidates(report) and not stop.reason:
+            progress.diagnosed(report)
+            good_exits = options.program.expected_exits
+            bench = verify.Bench(report, capture, tree, trials, gate.judge_a_trial, good_exits)
+            report = verify.verified(bench, progress)
+        return folders.without_needless_logs(report)
 
 
 def parse(
@@ -60,3 +70,7 @@ class _Gate:
 
     def judge(self, results: Results) -> Report:
         return build_report(results, self._options, self._baseline, date.today())
+
+    def judge_a_trial(self, results: Results) -> Report:
+        """A patch changes the ids of the lines that it edits, so a baseline would not fit."""
+        return build_report(results, self._options, None, date.today())

@@ -13,6 +13,7 @@ from sanitize_runner.diagnosis.explanation import Explanation
 from sanitize_runner.faults.enclosing_test import name_of_test
 from sanitize_runner.faults.grouping import Fault
 from sanitize_runner.faults.own_frames import OwnFrames
+from sanitize_runner.fixes import patches_for
 from sanitize_runner.model.circumstances import Buffer
 from sanitize_runner.model.consequences import merged_consequences
 from sanitize_runner.model.coverage import digest
@@ -50,6 +51,7 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
     ranks = {each.rank for site in fault.sites for each in site.reporters}
     tests = {name_of_test(stacks.named(site.message.host_stack)) for site in fault.sites}
     hits, location = _hits(fault), _location(fault.where, stacks)
+    patch, alternatives = patches_for(case, explanation)
     return Finding(
         id=ids[0],
         aliases=ids[1:],
@@ -84,6 +86,8 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
         launch=circumstances.launch_of(case.measured),
         values=circumstances.values_of(case.measured),
         root=digest([ascii(explanation.root)]) if is_sure_of_its_root else None,
+        patch=patch,
+        alternatives=alternatives,
     )
 
 

@@ -108,6 +108,11 @@ class Case:
         """From `main` to its end: what the program would have done after the fault, too."""
         return run_whole(self.program)
 
+    def whole_twin_of(self, region: Region) -> Allocate | None:
+        """The allocation of this region, as the whole run made it."""
+        made = (each for each in self.host.all(Allocate) if each.region is region)
+        return next(filter(None, map(self.whole_host.twin_of, made)), None)
+
     @property
     def call_at(self) -> Span | None:
         """The host's call, or its whole line where the replay did not get there."""

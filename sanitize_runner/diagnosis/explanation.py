@@ -63,6 +63,15 @@ class Hypothesis:
     def rank(self) -> int:
         return reasons()[self.reason].rank + self.support
 
+    def term(self, name: str) -> Term | None:
+        return detail if isinstance(detail := self.details.get(name), Term) else None
+
+    def span(self, name: str) -> Span | None:
+        return detail if isinstance(detail := self.details.get(name), Span) else None
+
+    def number(self, name: str) -> int | None:
+        return detail if isinstance(detail := self.details.get(name), int) else None
+
     def backed_by(self, support: int) -> "Hypothesis":
         return replace(self, support=support)
 

@@ -6,10 +6,11 @@ from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, likely_if, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.model.vocabulary import Confidence
-from sanitize_runner.replay.events import Barrier
+from sanitize_runner.replay.events import Barrier, Transfer
 from sanitize_runner.replay.footprint import Axis
+from sanitize_runner.replay.linear import Sums
 from sanitize_runner.replay.matching import ON_CHIP
-from sanitize_runner.replay.terms import COUNTERS, Term
+from sanitize_runner.replay.terms import COUNTERS, Term, Valuation
 from sanitize_runner.sources.forms import Span
 
 
@@ -41,6 +42,7 @@ def _surplus_threads(overrun: Overrun, open_axes: list[Axis]) -> Iterator[Hypoth
         is_rounded_up &= match.distance < footprint.item and len(reported[0]) == 1
     if match.region.space in ON_CHIP and not (room and length):
         return
+    is_rounded_up = is_rounded_up or (excess is not None and _is_the_size_of_the_data(overrun))
     is_clear = (is_surplus and is_rounded_up) or (room is not None and length is not None)
     yield suppose(
         "no-guard",
@@ -51,6 +53,17 @@ def _surplus_threads(overrun: Overrun, open_axes: list[Axis]) -> Iterator[Hypoth
         launched=axis.count,
         room=room,
     ).backed_by(0 if is_surplus or is_clear or not _is_cut_to_size(overrun) else -25)
+
+
+def _is_the_size_of_the_data(overrun: Overrun) -> bool:
+    """The host copies all of the buffer to or from an array of its own that is no longer."""
+    case, sums = overrun.case, Sums(Valuation())
+    made = case.whole_twin_of(overrun.match.region)
+    size = made.region.size if made else None
+    copies = (each for each in case.whole_host.all(Transfer) if made and size)
+    ends = ([end.region for end in (each.destination, each.source) if end] for each in copies)
+    others = (e for each in ends if made and made.region in each for e in each if e.space == "host")
+    return any(size and each.size and sums(each.size) == sums(size) for each in others)
 
 
 def _is_cut_to_size(overrun: Overrun) -> bool:

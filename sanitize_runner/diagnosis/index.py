@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
-from sanitize_runner.replay.terms import Valuation
 
 
 def wrapped(overrun: Overrun) -> Iterator[Hypothesis]:
     match = overrun.match
     access, narrow = match.access, match.at_fault
-    wide = Valuation(narrow.pins, wraps=False)
+    wide = narrow.unwrapped()
     meant = wide(access.pointer.offset)
     suspects = [guard for guard in access.context.guards if wide(guard) == 0]
     if meant is not None and meant != narrow(access.pointer.offset):

@@ -38,7 +38,7 @@ def is_forgotten(case: Case) -> bool:
         return False
     # One turn of a loop cannot show which of two swapped buffers a free is of, so names count too.
     names = {step.name for pointer in freed for step in pointer.trail[-1:]}
-    is_told = all(each.region.space != "unknown" for each in freed)
+    is_told = all(each.region.space not in ("unknown", "null") for each in freed)
     return (
         is_told
         and made.region.name not in names

@@ -19,12 +19,15 @@ _MAX_PAIRS = 64
 _MAYBE_SHARED = ("shared", "dynamic-shared", "unknown")
 
 
-class _Place(NamedTuple):
+class Place(NamedTuple):
     reason: str
     at: Span
     array: str
-    #: Where a loop needs a second barrier, before its next turn.
-    loop_end: Span | None = None
+    #: The loop that needs a barrier before its next turn.
+    loop: Step | None = None
+    #: The two statements that need one between them.
+    after: forms.Statement | None = None
+    before: Step | None = None
 
 
 def racing_pairs(case: Case) -> list[tuple[Access, Access]]:
@@ -66,29 +69,35 @@ def missing_barrier(case: Case) -> Iterator[Hypothesis]:
         return
     sides = [side for site in case.fault.sites for side in site.message.race]
     hazards = sum(side.hazards or 0 for side in sides) or case.fault.count
-    is_in_a_warp = all(site.message.severity == "warning" for site in case.fault.sites)
-    barrier = Code("__syncwarp()" if is_in_a_warp else "__syncthreads()")
+    barrier = Code("__syncwarp()" if _is_in_a_warp(case) else "__syncthreads()")
     facts: dict[str, Detail] = {"hazards": hazards, "barrier": barrier}
-    pairs = racing_pairs(case)
-    places = [each for pair in pairs if (each := _placed(case, *pair, is_in_a_warp))]
-    loop_ends = {each.at for each in places if each.reason == "barrier-at-loop-end"}
-    for reason, at, array, loop_end in places:
-        # A barrier that ends each turn also orders the loop before what follows it.
-        if reason == "barrier-at-loop-end" or at not in loop_ends:
-            end = loop_end.line if loop_end else None
-            yield suppose(reason, "likely", at, line=at.line, end=end, array=Code(array), **facts)
+    for reason, at, array, loop, *_ in places_for(case):
+        end = loop.statement.span.last_line if loop else None
+        yield suppose(reason, "likely", at, line=at.line, end=end, array=Code(array), **facts)
     only_writes = all(side.access == "write" for side in sides)
-    confidence: Confidence = "possible" if only_writes or pairs else "likely"
+    confidence: Confidence = "possible" if only_writes or racing_pairs(case) else "likely"
     yield suppose("racing-writes" if only_writes else "unplaced-barrier", confidence, **facts)
 
 
-def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> _Place | None:
+def _is_in_a_warp(case: Case) -> bool:
+    return all(site.message.severity == "warning" for site in case.fault.sites)
+
+
+def places_for(case: Case) -> list[Place]:
+    found = (_placed(case, *pair, _is_in_a_warp(case)) for pair in racing_pairs(case))
+    places = list(filter(None, found))
+    # A barrier that ends each turn also orders the loop before what follows it.
+    ends = {each.at for each in places if each.reason == "barrier-at-loop-end"}
+    return [each for each in places if each.reason == "barrier-at-loop-end" or each.at not in ends]
+
+
+def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> Place | None:
     pairs = zip(first.context.path, second.context.path, strict=False)
     common = [a for a, _ in takewhile(lambda pair: pair[0].statement is pair[1].statement, pairs)]
     events, array = case.kernel.events if case.kernel else [], first.array
     is_one_statement = len(common) in (len(first.context.path), len(second.context.path))
     if is_one_statement and _is_one_cell(first, second):
-        return _Place("shared-update", second.span, array)
+        return Place("shared-update", second.span, array)
     # All threads must reach the end of the loop that gets a barrier.
     # A branch that already holds one is taken by all, whatever its test looks like.
     synced = {
@@ -101,15 +110,16 @@ def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> _P
     is_ordered = _has_a_barrier(events[start:stop], is_in_a_warp) or _is_private(first, second)
     is_a_sequence = bool(common) and isinstance(common[-1].statement, forms.Block)
     if is_a_sequence and not is_one_statement and not is_ordered:
-        at = _before(second.context.path[len(common)], common[-1])
+        before = second.context.path[len(common)]
+        after = _preceding(before, common[-1])
         is_divergent = reached != common
         in_the_loop = [each for each in events if loop in each.context.path]
         needs_two = not _has_a_barrier(in_the_loop, is_in_a_warp)
         reason = "barrier-in-a-branch" if is_divergent else "barrier-between"
-        return _Place(reason, at, array, end if needs_two else None)
+        return Place(reason, after.span.tail, array, loop if needs_two else None, after, before)
     if end:
-        return _Place("barrier-at-loop-end", end, array)
-    return _Place("read-then-write", second.span, array) if is_one_statement else None
+        return Place("barrier-at-loop-end", end, array, loop)
+    return Place("read-then-write", second.span, array) if is_one_statement else None
 
 
 def _has_a_barrier(events: list[Event], is_in_a_warp: bool) -> bool:
@@ -134,7 +144,7 @@ def _is_one_cell(first: Access, second: Access) -> bool:
     return is_shared and sums(offset) == sums(second.pointer.offset)
 
 
-def _before(step: Step, parent: Step) -> Span:
-    """The end of the statement before this one: all that the block writes by then is covered."""
+def _preceding(step: Step, parent: Step) -> forms.Statement:
+    """A barrier after it covers all that the block writes by then."""
     statements = parent.statement.statements if isinstance(parent.statement, forms.Block) else ()
-    return statements[max(0, statements.index(step.statement) - 1)].span.tail
+    return statements[max(0, statements.index(step.statement) - 1)]

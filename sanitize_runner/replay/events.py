@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sanitize_runner.replay.memory import Pointer, Region, Type, Value
+from sanitize_runner.replay.memory import Pointer, Region, Scope, Type, Value
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
@@ -27,6 +27,8 @@ class Step(NamedTuple):
 
     statement: forms.Statement
     diverges: bool = False
+    #: Those that held as it began.
+    guards: tuple[Term, ...] = ()
 
 
 @dataclass(eq=False)
@@ -36,6 +38,8 @@ class Context:
     #: All of these hold.
     guards: tuple[Term, ...]
     path: tuple[Step, ...]
+    #: What each statement of the stack has in sight.
+    scopes: tuple[Scope, ...]
 
     def follows(self, lines: list[Line]) -> bool:
         """Whether a logged stack, innermost first, can be this one. Inlining drops frames."""

@@ -67,6 +67,10 @@ class Footprint:
         highest = _highest(self.axes, self.constant)
         return None if highest is None else highest + self.width
 
+    def highest(self, term: Term) -> int | None:
+        """Of a part of the index, over all threads and turns."""
+        return _highest(*self._axes_of(term))
+
     @property
     def spare_bytes(self) -> int:
         return sum(axis.stride * (axis.spare or 0) for axis in self.axes)

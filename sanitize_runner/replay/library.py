@@ -18,7 +18,7 @@ from sanitize_runner.replay.memory import (
     Value,
 )
 from sanitize_runner.replay.objects import Given
-from sanitize_runner.replay.state import ZERO
+from sanitize_runner.replay.state import ZERO, as_written
 from sanitize_runner.replay.terms import FUNCTIONS, INT, SIZE, Term, apply, constant, given
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
@@ -53,8 +53,7 @@ def _status(event: HostCall) -> Term:
 
 def _allocate(machine: Functions, event: HostCall) -> Value:
     slot, (_, size, *rest) = _slot(machine, event), _numbers(machine, event)
-    written = event.arguments[1].span
-    size = apply("parameter", size, span=written, name=written.text)
+    size = as_written(size, event.arguments[1].span)
     if "Pitch" in event.name and len(rest) == 2:
         pitch = given("unknown", SIZE, event.span, PITCH)
         machine.write(_slot(machine, event, 1), pitch)
@@ -83,7 +82,7 @@ def _transfer(machine: Functions, event: HostCall) -> Value:
     is_2d, numbers = "2D" in event.name, _numbers(machine, event)
     destination = _slot(machine, event).pointer
     source = _slot(machine, event, 2 if is_2d else 1).pointer if "cpy" in event.name else None
-    size = None if is_2d else numbers[2]
+    size = None if is_2d else as_written(numbers[2], event.arguments[2].span)
     machine.note(Transfer(**vars(event), destination=destination, source=source, size=size))
     for cell in destination.region.cells.values():
         machine.forget(cell, event.span)
@@ -169,7 +168,7 @@ def container_method(
     if name == "size":
         return apply("cast", size, span=span, width=SIZE)
     if name in ("resize", "assign") and arguments and isinstance(arguments[0].value, Term):
-        machine.resize(container, arguments[0].value, span)
+        machine.resize(container, as_written(arguments[0].value, arguments[0].span), span)
     elif name not in ("empty", "at", "front", "back", "reserve", "capacity"):
         length = given("unknown", SIZE, span, "size")
         machine.set(container.cells["size"], length)

@@ -15,7 +15,7 @@ from sanitize_runner.replay.memory import (
     Value,
     pointers_in,
 )
-from sanitize_runner.replay.state import ZERO
+from sanitize_runner.replay.state import ZERO, as_written
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources import forms
 
@@ -139,7 +139,7 @@ class Machine(Functions):
                 self.template_arguments(callee.template),
                 grid,
                 block,
-                self.number(given[2].value) if len(given) > 2 else ZERO,
+                as_written(self.number(given[2].value), given[2].span) if len(given) > 2 else ZERO,
             )
         )
         return ZERO

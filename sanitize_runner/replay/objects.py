@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from sanitize_runner.replay.built_in_types import built_in
-from sanitize_runner.replay.events import Allocate, Argument
+from sanitize_runner.replay.events import Allocate, Argument, Transfer
 from sanitize_runner.replay.memory import (
     OPAQUE,
     Cell,
@@ -20,7 +20,7 @@ from sanitize_runner.replay.memory import (
     Type,
     Value,
 )
-from sanitize_runner.replay.state import ZERO, State
+from sanitize_runner.replay.state import ZERO, State, as_written
 from sanitize_runner.replay.terms import INT, SIZE, UNSIGNED, Term, apply, constant, given
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
@@ -66,7 +66,8 @@ class Objects(State, ABC):
         if isinstance(form, forms.PointerType):
             return pointer_to(self.resolve(form.target))
         if isinstance(form, forms.ArrayType):
-            length = self.number(self.value(form.length)) if form.length else None
+            written = form.length
+            length = as_written(self.number(self.value(written)), written.span) if written else None
             return array_of(self.resolve(form.element), length)
         if isinstance(bound := self.scope.find(form.name), Type):
             return bound
@@ -239,13 +240,17 @@ class Objects(State, ABC):
         if type.length or is_listed:
             length = type.length or constant(len(arguments))
         elif isinstance(first, Term):
-            length = first
+            length = as_written(first, arguments[0].span) if arguments else first
         elif isinstance(first, Record) and "size" in first.cells:
             length = self.number(first.cells["size"].value)
         elif isinstance(first, Pointer) and len(arguments) == 2:
             length = self.difference(self.pointer(arguments[1].value), first)
         record = Record(type, {"data": Cell(ZERO), "size": Cell(ZERO)})
         self.resize(record, length, span)
+        data = self.pointer(record)
+        if data.region.space == "device" and not isinstance(first, Term):
+            copy = data, self.pointer(first), data.region.size
+            self.note(Transfer(span, self.context(), type.name, (), *copy))
         return record
 
     def resize(self, container: Record, length: Term, span: Span) -> None:

@@ -82,7 +82,9 @@ class State:
         call.scope = outer
 
     def context(self) -> Context:
-        return Context(tuple(c.span for c in self.calls if c.span), self.guards, self.path)
+        stack = tuple(each.span for each in self.calls if each.span)
+        scopes = tuple(each.scope for each in self.calls if each.span)
+        return Context(stack, self.guards, self.path, scopes)
 
     def note(self, event: Event) -> None:
         self.events.append(event)
@@ -256,6 +258,11 @@ class State:
             self.note(
                 Access(slot.span, self.context(), kind, slot.pointer, width, slot.array, value)
             )
+
+
+def as_written(term: Term, span: Span) -> Term:
+    """A size or a count, with the place where it is handed to CUDA or to a container."""
+    return apply("parameter", term, span=span, name=span.text)
 
 
 def all_of(conditions: tuple[Term, ...]) -> Term:

@@ -39,7 +39,7 @@ class Statements(Expressions):
     def run(self, statement: Statement) -> bool:
         """Whether control can reach the statement's end."""
         outer = self.path
-        self.path += (Step(statement),)
+        self.path += (Step(statement, guards=self.guards),)
         self.calls[-1].span = statement.span
         goes_on = self._run(statement)
         self.path = outer

@@ -218,6 +218,9 @@ class Valuation:
     def pinning(self, more: Mapping[Term, int]) -> "Valuation":
         return Valuation({**self.pins, **more}, wraps=self._wraps)
 
+    def unwrapped(self) -> "Valuation":
+        return Valuation(self.pins, wraps=False)
+
     def __call__(self, term: Term | None) -> int | None:
         value = None if term is None else self._value(term)
         return None if value is None or not math.isfinite(value) else int(value)

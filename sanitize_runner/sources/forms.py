@@ -31,6 +31,9 @@ class Span(NamedTuple):
     def tail(self) -> "Span":
         return self._replace(start=max(self.start, self.end - 1))
 
+    def covers_all(self, other: "Span") -> bool:
+        return self.source is other.source and self.start <= other.start and other.end <= self.end
+
     def covers(self, source: SourceFile, line: int) -> bool:
         return self.source.path == source.path and self.line <= line <= self.last_line
 

@@ -24,6 +24,7 @@ class Program:
         self.variables: dict[str, forms.Variable] = {}
         self._assumed: list[forms.Span] = []
         self._macros: dict[str, forms.Span] = {}
+        self._macro_names: set[str] = set()
         self._by_line: dict[SourceFile, dict[int, forms.Function]] = {}
         self._tree = tree
         self._types: set[str] = set()
@@ -33,6 +34,7 @@ class Program:
             self._read(root, preprocessor)
             self._assumed += preprocessor.assumed
             self._macros |= preprocessor.bodies
+            self._macro_names.update(preprocessor.macros)
 
     def function_at(self, source: SourceFile, line: int) -> forms.Function | None:
         return self._by_line.get(source, {}).get(line)
@@ -40,6 +42,9 @@ class Program:
     def is_in_doubt(self, function: forms.Function) -> bool:
         """Whether it holds an `#if` whose outcome the build decides."""
         return any(function.span.covers(each.source, each.line) for each in self._assumed)
+
+    def is_a_macro(self, name: str) -> bool:
+        return name in self._macro_names
 
     def in_a_macro(self, span: forms.Span, word: str) -> forms.Span | None:
         """The one place of a word that the span does not spell, in the macros that it calls."""

@@ -1,8 +1,8 @@
 """Plays compute-sanitizer with no GPU: copies a recorded log to --log-file, and runs the target.
 
 `script.json` beside the executable holds the scenes; the first whose words all stand in the
-command line is played. Each call is appended to `calls.jsonl`. In a log, `<copy>` stands for
-the folder in which a trial mirrors `/`.
+command line, or in the working folder's `judged.cu`, is played. Each call is appended to
+`calls.jsonl`. In a log, `<copy>` stands for the folder in which a trial mirrors `/`.
 """
 
 import json
@@ -21,7 +21,8 @@ if words in (["--help"], ["--version"]):
 
 with (home / "calls.jsonl").open("a") as calls:
     calls.write(json.dumps(words) + "\n")
-scene = next(s for s in script["scenes"] if all(word in " ".join(words) for word in s["when"]))
+said = " ".join([*words, *(path.read_text() for path in Path().glob("judged.cu"))])
+scene = next(s for s in script["scenes"] if all(word in said for word in s["when"]))
 log = Path(words[words.index("--log-file") + 1].replace("%%", "%"))
 while words[0].startswith("--"):
     words = words[1 if words[0] == "--dump-kernel-launches" else 2 :]

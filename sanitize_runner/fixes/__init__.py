@@ -1,0 +1,114 @@
+"""Explanations -> patches that are not tried yet.
+
+A patch is offered only for an explanation that is at least likely, and only if the edit follows
+from it. All else that could mend the fault is an alternative, for the author or a trial to choose.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from sanitize_runner import diffs
+from sanitize_runner.diagnosis.case import Case
+from sanitize_runner.diagnosis.explanation import Explanation, Hypothesis
+from sanitize_runner.fixes import (
+    accesses,
+    arguments,
+    barriers,
+    copies,
+    guards,
+    indices,
+    launches,
+    pointers,
+    sizes,
+)
+from sanitize_runner.fixes.edits import Fix, changes_by
+from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.model.patches import Patch
+from sanitize_runner.model.vocabulary import Cause
+
+MAX_CANDIDATES = 5
+#: By the name of the reason. One that is missing here leaves too much open for any edit.
+FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
+    "no-guard": guards.add,
+    "inclusive-guard": guards.make_exclusive,
+    "inclusive-clamp": guards.lower_the_clamp,
+    "wrong-limit": guards.use_the_other_limit,
+    "one-too-far": accesses.past_the_end,
+    "guard-too-short": accesses.past_the_end,
+    "negative-index": accesses.before_the_start,
+    "unsigned-wrap": accesses.before_the_start,
+    "sentinel-index": accesses.skip_the_marker,
+    "one-based-index": accesses.count_from_0,
+    "top-value": accesses.clamp_the_top,
+    "wrong-stride": indices.step_by,
+    "pitch-in-bytes": indices.pitch_in_elements,
+    "narrow-arithmetic": indices.widen,
+    "swapped-arguments": arguments.exchange,
+    "count-in-bytes": arguments.count_elements,
+    "count-of-parts": arguments.count_vectors,
+    "count-too-large": arguments.pass_the_buffers_count,
+    "last-chunk": arguments.shorten_the_last_step,
+    "size-in-elements": sizes.scale_to_bytes,
+    "wrong-sizeof": sizes.use_the_elements_size,
+    "one-more-item": sizes.enlarge,
+    "short-allocation": sizes.enlarge,
+    "slot-per-block": sizes.enlarge,
+    "short-dynamic-shared": sizes.enlarge,
+    "short-array": sizes.enlarge_the_array,
+    "sized-for-other-data": sizes.size_by_the_data,
+    "barrier-between": barriers.place,
+    "barrier-at-loop-end": barriers.place,
+    "shared-update": barriers.update_atomically,
+    "short-grid": launches.round_the_grid_up,
+    "grid-rounds-to-0": launches.round_the_grid_up,
+    "empty-launch": launches.skip_if_empty,
+    "block-too-large": launches.shrink_the_block,
+    "too-much-shared": launches.opt_in_to_shared_memory,
+    "copy-too-long": copies.shorten,
+    "copy-direction": copies.turn_round,
+    "short-fill": copies.lengthen,
+    "never-written": copies.initialise,
+    "copied-border": copies.initialise,
+    "read-border": copies.initialise,
+    "written-in-part": copies.initialise,
+    "host-pointer": pointers.pass_the_devices_copy,
+    "freed": pointers.free_later,
+    "freed-twice": pointers.free_once,
+    "wrong-free": pointers.free_by_its_own_call,
+    "owner-keeps-pointer": pointers.empty_the_source,
+    "leak": pointers.add_a_free,
+    "forgotten-free": pointers.add_a_free,
+}
+
+
+def patches_for(case: Case, explanation: Explanation) -> tuple[Patch | None, list[Patch]]:
+    """The patch, if there is one, and the alternatives."""
+    chosen = explanation.hypotheses[0]
+    found = {
+        patch.diff: (patch, hypothesis is chosen and follows and chosen.confidence != "possible")
+        for hypothesis in reversed(explanation.hypotheses)
+        for patch, follows in reversed(list(_patches(case, hypothesis)))
+    }
+    candidates = list(islice(reversed(found.values()), MAX_CANDIDATES))
+    offered = next((patch for patch, is_offered in candidates if is_offered), None)
+    return offered, [patch for patch, _ in candidates if patch is not offered]
+
+
+def _patches(case: Case, hypothesis: Hypothesis) -> Iterator[tuple[Patch, bool]]:
+    fixer, at = FIXERS.get(hypothesis.reason), hypothesis.fix_at
+    if not (fixer and at) or at.source.is_python:
+        return
+    for fix in fixer(Mending(case, hypothesis)):
+        changes = changes_by(filter(None, fix.edits)) if all(fix.edits) else {}
+        if patch := patch_of(changes, fix.summary, hypothesis.cause):
+            yield patch, fix.follows
+
+
+def patch_of(changes: Mapping[Path, diffs.Change], summary: str, cause: Cause) -> Patch | None:
+    folder = diffs.folder_for(changes)
+    content, elsewhere = (
+        diffs.unified(changes, folder),
+        None if folder == Path.cwd() else str(folder),
+    )
+    return Patch.of(content, summary=summary, cause=cause, folder=elsewhere) if content else None

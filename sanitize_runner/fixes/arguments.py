@@ -1,0 +1,74 @@
+"""Corrects what a launch passes to its kernel."""
+
+from collections.abc import Iterator
+
+from sanitize_runner.diagnosis import tracing
+from sanitize_runner.fixes.edits import Fix
+from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.fixes.written import Written, grouped
+from sanitize_runner.replay.footprint import Footprint
+from sanitize_runner.replay.terms import Term
+
+
+def _passed(mending: Mending, name: str = "argument") -> Written | None:
+    argument = mending.hypothesis.term(name)
+    return mending.written_at(tracing.argument_at(argument), argument) if argument else None
+
+
+def _in_the_size(mending: Mending, number: int | None, place: Written) -> str | None:
+    """The host's own name for a count that the buffer was sized by."""
+    size = mending.overrun.size_term
+    terms: list[Term] = [each for each in size.walk() if each.operator != "sizeof"] if size else []
+    codes = mending.spellings(number, place.span, terms) if number else ()
+    return next((each for each in codes if "sizeof" not in each), None)
+
+
+def exchange(mending: Mending) -> Iterator[Fix]:
+    first, second = _passed(mending, "first"), _passed(mending, "second")
+    if first and second:
+        edits = [first.replaced_by(second.text), second.replaced_by(first.text)]
+        yield Fix(f"Exchange `{first.text}` and `{second.text}`.", edits)
+
+
+def count_elements(mending: Mending) -> Iterator[Fix]:
+    if place := _passed(mending):
+        type = mending.overrun.match.access.pointer.target.name
+        code = _in_the_size(mending, mending.hypothesis.number("meant"), place)
+        code = code or f"{grouped(place.text)} / sizeof({type})"
+        yield Fix(f"Pass `{code}`, the number of elements.", [place.replaced_by(code)])
+
+
+def count_vectors(mending: Mending) -> Iterator[Fix]:
+    """Only where none is left over, for a tail needs code of its own."""
+    hypothesis, place = mending.hypothesis, _passed(mending)
+    parts = (hypothesis.number("element") or 1) // (hypothesis.number("unit") or 1)
+    if place and (mending.values(hypothesis.term("argument")) or 1) % parts == 0:
+        code = f"{grouped(place.text)} / {parts}"
+        yield Fix(f"Pass `{code}`, the number of vectors.", [place.replaced_by(code)])
+
+
+def pass_the_buffers_count(mending: Mending) -> Iterator[Fix]:
+    """One less, if another access goes one further, as in a table of offsets."""
+    overrun, place = mending.overrun, _passed(mending)
+    room, argument = mending.hypothesis.number("room"), mending.hypothesis.term("argument")
+    if not (place and room and argument):
+        return
+    alike = (a for a in overrun.run.accesses if a.pointer.region is overrun.match.region)
+    values = overrun.match.values.pinning({argument: room})
+    ends = [Footprint(each, overrun.run, values).end or 0 for each in alike]
+    if code := _in_the_size(mending, room - (max(ends) > (overrun.size or 0)), place):
+        yield Fix(f"Pass `{code}`, not `{place.text}`.", [place.replaced_by(code)])
+
+
+def shorten_the_last_step(mending: Mending) -> Iterator[Fix]:
+    overrun, place = mending.overrun, _passed(mending)
+    if not (place and overrun.size):
+        return
+    total = _in_the_size(mending, overrun.size // overrun.footprint.axes[-1].stride, place)
+    names, offset = mending.names(place.span), overrun.match.access.pointer.offset
+    steps = (t.operands[0] for t in offset.walk() if t.operator == "*" and not t.span)
+    turning = (t for t in steps if not t.varies and any(p.name == "turn" for p in t.walk()))
+    if total and (start := next(filter(None, map(names.of, turning)), None)):
+        left = f"{total} - {grouped(start)}"
+        code = f"{left} < {place.text} ? {left} : {place.text}"
+        yield Fix(f"Pass no more than is left, `{left}`.", [place.replaced_by(code)])

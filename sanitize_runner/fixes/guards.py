@@ -1,0 +1,89 @@
+"""Adds a guard for the threads that have no element, or corrects one."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sanitize_runner.fixes import accesses
+from sanitize_runner.fixes.edits import Fix
+from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.fixes.written import Written
+from sanitize_runner.replay.footprint import Axis
+from sanitize_runner.replay.terms import Term
+
+
+class _Limit(NamedTuple):
+    variable: Term | None
+    code: str
+    length: str
+
+
+def add(mending: Mending) -> Iterator[Fix]:
+    rooms = [(a, room) for a, room in _rooms(mending) if a.is_open and a.count != room]
+    limits = [limit for axis, room in rooms if (limit := _limit(mending, axis, room))]
+    if not limits or len(limits) < len(rooms):
+        return
+    within = " && ".join(f"{each.code} < {each.length}" for each in limits)
+    beyond = " || ".join(f"{each.code} >= {each.length}" for each in limits)
+    if leaving := accesses.left_early(mending, [each.variable for each in limits], beyond):
+        yield leaving
+    elif accesses.can_be_skipped(mending):
+        yield from accesses.skipped(mending, within, follows=True)
+    else:
+        yield from accesses.zeroed(mending, within, follows=accesses.is_only_summed(mending))
+
+
+def _rooms(mending: Mending) -> Iterator[tuple[Axis, int]]:
+    """How many values each dimension has room for: up to the next one's step, or to the end."""
+    overrun = mending.overrun
+    axes = overrun.footprint.axes
+    for axis, end in zip(axes, [*(each.stride for each in axes[1:]), overrun.size], strict=True):
+        yield axis, (end or 0) // axis.stride
+
+
+def _limit(mending: Mending, axis: Axis, room: int) -> _Limit | None:
+    overrun, sums = mending.overrun, mending.overrun.footprint.sums
+    variable = overrun.name_of(axis)
+    parts = (p for p in accesses.index_parts(mending) if sums(p.term).varying == axis.subject)
+    code = variable.name if variable else next((each.text for each in parts), None)
+    at = variable.span if variable and variable.span else overrun.match.access.span
+    # Of several values that are equal, the length is the one that the grid was cut to.
+    in_the_grid = [each for each in axis.blocks.walk() if each.span] if axis.blocks else []
+    passed = [each for each in overrun.run.arguments if each.bare in in_the_grid]
+    if not room:
+        length = mending.names(at).of(passed[0]) if len(passed) == 1 else None
+    elif (axis.count or room) < room:
+        length = None
+    else:
+        # Where the kernel is told no length, only one that is fixed can be written out.
+        is_fixed = overrun.size_term and overrun.size_term.value and not passed
+        lengths = mending.spellings(room, at, [*passed, *in_the_grid])
+        length = next(lengths, str(room) if is_fixed else None)
+    return _Limit(variable, code, length) if code and length else None
+
+
+def make_exclusive(mending: Mending) -> Iterator[Fix]:
+    details = mending.hypothesis.details
+    if test := mending.written(mending.hypothesis.term("test")):
+        summary = f"Write `{details['meant']}` for `{details['written']}`."
+        yield Fix(summary, [test.with_sign(str(details["meant"]))])
+
+
+def lower_the_clamp(mending: Mending) -> Iterator[Fix]:
+    limit, clamp = mending.hypothesis.term("limit"), mending.hypothesis.term("clamp")
+    argument = mending.written_at(mending.hypothesis.fix_at, limit)
+    places: list[Written] = [argument] if argument else []
+    if clamp and clamp.span == mending.hypothesis.fix_at and (written := mending.written(clamp)):
+        # `i >= n ? n : i` already tests for the right thing.
+        uses = (each for each in written.parts() if each.term is limit)
+        places = [each for each in uses if each.parent and each.parent.sign not in (">=", "<")]
+    if places:
+        edits = [each.replaced_by(each.less(1)) for each in places]
+        yield Fix(f"Limit the index to `{places[0].less(1)}`.", edits)
+
+
+def use_the_other_limit(mending: Mending) -> Iterator[Fix]:
+    test, other = mending.written(mending.hypothesis.term("test")), mending.hypothesis.term("other")
+    if not (test and other and (name := mending.names(test.span).of(other))):
+        return
+    for limit in (each for each in test.operands if not each.term.varies):
+        yield Fix(f"Test against `{name}`, not `{limit.text}`.", [limit.replaced_by(name)])

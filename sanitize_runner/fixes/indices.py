@@ -1,0 +1,91 @@
+"""Corrects a stride, or widens the arithmetic of an index."""
+
+import re
+from collections.abc import Iterator
+
+from sanitize_runner.fixes.edits import Edit, Fix
+from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.fixes.written import Written, grouped
+from sanitize_runner.replay.library import PITCH
+from sanitize_runner.replay.terms import Term
+from sanitize_runner.sources.forms import Span
+
+_NARROW_TYPE = re.compile(r"\b(?:unsigned int|unsigned|int|u?int32_t|uint)(?=\s+\w+\s*[={])")
+
+
+def step_by(mending: Mending) -> Iterator[Fix]:
+    hypothesis, overrun = mending.hypothesis, mending.overrun
+    factor, argument = hypothesis.term("factor"), hypothesis.term("argument")
+    meant = hypothesis.term("meant")
+    number = mending.values(meant) if meant else hypothesis.number("meant")
+    place = mending.written_at(hypothesis.fix_at, argument)
+    product = None if argument else mending.written(hypothesis.term("product"))
+    if product and product.sign == "*":
+        place = next((each for each in product.operands if each.term is factor), None)
+    if not (place and number):
+        return
+    sizes = list(overrun.size_term.walk()) if overrun.size_term else []
+    code = next(mending.spellings(number, place.span, [*filter(None, [meant]), *sizes]), None)
+    code = code or (str(number) if place.text.isdecimal() else None)
+    if code:
+        summary = f"Step by `{code}`, not `{factor.text if factor else place.text}`."
+        yield Fix(summary, [place.replaced_by(code)], not _may_be_transposed(mending))
+
+
+def _may_be_transposed(mending: Mending) -> bool:
+    """Rows that run along x may be a slip of their own, which another stride would only hide."""
+    rows = mending.overrun.footprint.axes[-1:]
+    across = {each.name[-1] for axis in mending.overrun.footprint.axes for each in axis.counters}
+    is_along_x = any(each.name.endswith(".x") for axis in rows for each in axis.counters)
+    return is_along_x and "y" in across
+
+
+def pitch_in_elements(mending: Mending) -> Iterator[Fix]:
+    offset, type = mending.overrun.match.access.pointer.offset, _element_type(mending)
+    product = mending.written(
+        next((t for t in offset.walk() if t.span == mending.hypothesis.fix_at), None)
+    )
+    for part in product.operands if product else ():
+        if not part.term.varies and any(each.name == PITCH for each in part.term.walk()):
+            edit = part.replaced_by(f"{part.text} / sizeof({type})")
+            yield Fix("Step by the pitch in elements.", [edit])
+
+
+def _element_type(mending: Mending) -> str:
+    return mending.overrun.match.access.pointer.target.name
+
+
+def widen(mending: Mending) -> Iterator[Fix]:
+    """The overflowing operation, and the variables that its result passes through."""
+    overflowing, overrun = mending.hypothesis.term("term"), mending.overrun
+    if not overflowing:
+        return
+    wide, narrow = overrun.match.at_fault.unwrapped(), overrun.match.at_fault
+    roots = [overrun.match.access.pointer.offset, *filter(None, [overrun.size_term])]
+    terms = [t for root in roots for t in root.walk() if overflowing in t.walk()]
+    holders = [t for t in terms if t.operator == "variable" and _needs_64_bits(wide(t), t)]
+    type = "long long" if overflowing.width.is_signed else "size_t"
+    edits = [_retyped(mending, each.span, type) for each in holders if each.span]
+    if overflowing.operator != "cast":
+        operation = mending.written(overflowing)
+        edits.append(
+            _cast(operation.operands[0], type) if operation and operation.operands else None
+        )
+    if narrow(overflowing) != wide(overflowing) and edits:
+        yield Fix(f"Compute `{overflowing.text}` in 64 bits.", edits)
+
+
+def _needs_64_bits(value: int | None, holder: Term) -> bool:
+    return value is not None and holder.width.wrap(value) != value
+
+
+def _cast(operand: Written, type: str) -> Edit | None:
+    text = operand.text
+    return operand.replaced_by(f"({type}){text if operand.sign == '*' else grouped(text)}")
+
+
+def _retyped(mending: Mending, declarator: Span, type: str) -> Edit | None:
+    statement = mending.statement(declarator)
+    span = statement.span if statement else declarator
+    found = _NARROW_TYPE.search(span.source.text, span.start, declarator.end)
+    return found and Edit(Span(span.source, *found.span()), type)

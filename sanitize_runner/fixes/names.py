@@ -1,0 +1,123 @@
+"""What can be named at one place of the source, and how a value from elsewhere is spelled there."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from sanitize_runner.fixes.written import grouped
+from sanitize_runner.replay.events import Event
+from sanitize_runner.replay.memory import Cell, Pointer, Record, Region, Scope, Value
+from sanitize_runner.replay.terms import LABELS, REAL, Term
+from sanitize_runner.sources import forms
+from sanitize_runner.sources.forms import Span
+from sanitize_runner.sources.program import Program
+
+_MAX_NESTING = 3
+_BUILT_IN = ("this", "threadIdx", "blockIdx", "blockDim", "gridDim")
+_ROOT_NAMES = re.compile(r"(?<![\w.>:])[A-Za-z_]\w*\b(?!\s*(?:\(|::|<))")
+
+
+class Names:
+    def __init__(self, at: Span, events: Iterable[Event], program: Program) -> None:
+        self._at, self._program = at, program
+        self._function = program.function_at(at.source, at.line)
+        scopes = (
+            scope
+            for event in events
+            for span, scope in zip(event.context.stack, event.context.scopes, strict=True)
+            if program.function_at(span.source, span.line) is self._function
+        )
+        self._scopes: list[Scope] = list(dict.fromkeys(scopes))
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        """By the code that names each, such as `p->rows` or `v.size()`."""
+        in_sight = {n: c for scope in self._scopes[::-1] for n, c in scope.cells().items()}
+        named = ((n, c) for n, c in in_sight.items() if n not in _BUILT_IN and self._is_declared(n))
+        members = (each for name, cell in named for each in _members(name, cell))
+        # A lambda may run on the device, where the host's containers cannot be asked.
+        lambdas = (each for each in forms.walk(self._function) if isinstance(each, forms.Lambda))
+        is_in_a_lambda = any(each.span.covers_all(self._at) for each in lambdas)
+        return {path: part for path, part in members if not (is_in_a_lambda and "()" in path)}
+
+    def _is_declared(self, name: str) -> bool:
+        at, blocks = self._at, self._blocks.get(name)
+        if blocks:
+            return any(start <= at.start < end for start, end in blocks)
+        variable = self._program.variables.get(name)
+        return not variable or variable.span.source is not at.source or variable.span.end < at.start
+
+    @cached_property
+    def _blocks(self) -> dict[str, list[tuple[int, int]]]:
+        """For each local, the offsets between which it is in sight."""
+        found: dict[str, list[tuple[int, int]]] = {}
+        for block in forms.walk(self._function):
+            for each in block.statements if isinstance(block, forms.Block) else ():
+                if isinstance(each, forms.Variable):
+                    found.setdefault(each.name, []).append((each.span.end, block.span.end))
+        return found
+
+    @cached_property
+    def numbers(self) -> dict[Term, str]:
+        held = ((cell.value, name) for name, cell in reversed(self.cells.items()))
+        return {v: name for v, name in held if isinstance(v, Term) and v.width != REAL}
+
+    def of(self, term: Term, *, is_constant: bool = False) -> str | None:
+        """With `is_constant`, as an array's length has to be."""
+        is_allowed = not is_constant or all(each.operator == "sizeof" for each in term.inputs)
+        if is_allowed and (name := self.numbers.get(term) or self._as_it_stands(term)):
+            return name
+        alike = (name for each, name in self.numbers.items() if each.bare is term)
+        if is_allowed and term.span and (name := next(alike, None)):
+            return name
+        if term.operator == "constant":
+            return str(term.value)
+        if term.operator == "sizeof":
+            return f"sizeof({term.name})"
+        parts = [self.of(each, is_constant=is_constant) or "" for each in term.operands[:2]]
+        if parts and all(parts) and (term.operator in LABELS or term.operator == "cast"):
+            # What is a variable elsewhere is not to be frozen into a number here.
+            is_frozen = term.operator == "variable" and parts[0].isdecimal() and not is_constant
+            return None if is_frozen else parts[0]
+        if len(parts) == 2 and all(parts) and term.operator in ("+", "-", "*", "/"):
+            first = term.operands[0]
+            is_a_chain = first.operator == term.operator and first not in self.numbers
+            left = parts[0] if is_a_chain else grouped(parts[0])
+            return f"{left} {term.operator} {grouped(parts[1])}"
+        return None
+
+    def _as_it_stands(self, term: Term) -> str | None:
+        """A macro's name, or code of this function whose names are all in sight."""
+        span = term.span
+        if not span or term.operator == "variable" or term.varies:
+            return None
+        if span.text.isidentifier() and self._program.is_a_macro(span.text):
+            return span.text
+        is_here = self._program.function_at(span.source, span.line) is self._function
+        names = _ROOT_NAMES.findall(re.sub(r"sizeof ?\(.*?\)", "", span.text))
+        in_sight = all(name in self.cells or self._program.is_a_macro(name) for name in names)
+        is_whole = "." not in term.name or term.name == span.text  # and no field of what is passed
+        is_an_argument = term.operator in ("parameter", "passed") and bool(names) and is_whole
+        return span.text if is_here and is_an_argument and in_sight else None
+
+    def pointer_to(self, region: Region) -> str | None:
+        """Code that gives a raw pointer to the region's start."""
+        for name, cell in self.cells.items():
+            value = cell.value
+            if isinstance(value, Pointer) and value.region is region and not value.offset.value:
+                is_thrusts = region.space == "device" and name.endswith(".data()")
+                return f"thrust::raw_pointer_cast({name})" if is_thrusts else name
+        return None
+
+
+def _members(name: str, cell: Cell, depth: int = 0) -> Iterator[tuple[str, Cell]]:
+    yield name, cell
+    value: Value = cell.value
+    sign = "."
+    if isinstance(value, Pointer) and (held := value.region.cells.get(0)):
+        value, sign = held.value, "->"
+    if isinstance(value, Record) and depth < _MAX_NESTING:
+        call = "()" * (value.type.kind == "container")
+        for part, inner in value.cells.items():
+            if not part.endswith("_") and not part.startswith("m_"):  # private, by convention
+                yield from _members(f"{name}{sign}{part}{call}", inner, depth + 1)
