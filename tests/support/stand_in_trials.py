@@ -33,7 +33,7 @@ def tried(sanitizer, candidate, *words, **given):
 
 def edit(name, old="broken", new="mended"):
     path = Path(name).resolve()
-    assert old in path.read_text()
+    assert old.encode() in path.read_bytes()
     return {path: path.read_bytes().replace(old.encode(), new.encode())}
 
 
