@@ -37,6 +37,7 @@ _CLOSE_RANKS = 15
 _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
     data.bad_data,
     guard.beyond_the_guard,
+    guard.either,
     guard.inclusive,
     guard.missing,
     guard.straddling,
@@ -45,6 +46,7 @@ _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
     sizes.count_in_bytes,
     sizes.last_chunk,
     sizes.swapped,
+    sizes.swapped_buffers,
     sizes.too_small,
     sizes.wrong_unit,
     stride.wrong_stride,
@@ -73,7 +75,13 @@ def _bad_access(case: Case) -> Iterator[Hypothesis]:
 
 _PROPOSERS: dict[Kind, tuple[Callable[[Case], Iterable[Hypothesis]], ...]] = {
     "invalid-access": (_bad_access,),
-    "api-error": (calls.bad_copy, calls.bad_free, calls.bad_launch, calls.by_the_error),
+    "api-error": (
+        calls.bad_copy,
+        calls.bad_pitch,
+        calls.bad_free,
+        calls.bad_launch,
+        calls.by_the_error,
+    ),
     "heap-misuse": (stated.heap_misuse,),
     "use-after-free": (stated.stream_order,),
     "device-assert": (stated.assertion,),
@@ -147,5 +155,6 @@ def _root(chosen: Hypothesis, buffer: Culprit | None) -> Hashable | None:
         return None
     # One line can allocate, clear or free several buffers, and each needs an edit of its own.
     is_of_a_buffer = chosen.cause in ("undersized-allocation", "uninitialized", "use-after-free")
+    is_of_a_buffer &= chosen.reason != "wrong-sizeof"  # that is edited in the `sizeof` itself
     which = (buffer.host_name or buffer.name) if buffer and is_of_a_buffer else None
     return chosen.cause, at.source.path, at.start, which

@@ -9,12 +9,14 @@ from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import (
     Code,
     Culprit,
+    Detail,
     Hypothesis,
     Landing,
     likely_if,
     suppose,
 )
 from sanitize_runner.model.records import Allocation
+from sanitize_runner.replay.terms import Term
 
 #: Further off than this, and than the buffer is long, the nearest allocation is a bystander.
 _NEAR = 1 << 16
@@ -72,11 +74,26 @@ def wrapped(case: Case) -> Iterator[Hypothesis]:
     for element, reach, (base, size) in product([width, *elements], reaches, known):
         index = (reach.lowest - base) // element
         if -(1 << 31) <= index < -_NEAR and (index + (1 << 32)) * element < size:
-            yield suppose("wrapped-address", "likely", meant=index + (1 << 32))
+            offset = case.suspects[0].pointer.offset if len(case.suspects) == 1 else None
+            narrow = _narrow_product(offset) if offset else None
+            details: dict[str, Detail] = {
+                "meant": index + (1 << 32),
+                "offset": offset,
+                "product": narrow,
+            }
+            yield suppose("wrapped-address", "likely", narrow.span if narrow else None, **details)
             return
         if element == width and -_NEAR <= (index - (1 << 32)) * element < 0:
             yield suppose("wrapped-below-0", "likely", meant=index - (1 << 32))
             return
+
+
+def _narrow_product(offset: Term) -> Term | None:
+    """The outermost multiplication of the index that is done in 32 bits."""
+    products = (
+        each for each in offset.walk() if each.operator == "*" and each.span and each.varies
+    )
+    return next((each for each in products if each.width.bits == 32), None)
 
 
 def outside(case: Case) -> Iterator[Hypothesis]:

@@ -7,7 +7,14 @@ from typing import NamedTuple
 from sanitize_runner.aggregate.sites import error_of
 from sanitize_runner.diagnosis import culprit, pointer, tracing
 from sanitize_runner.diagnosis.case import Case
-from sanitize_runner.diagnosis.explanation import Code, Culprit, Hypothesis, likely_if, suppose
+from sanitize_runner.diagnosis.explanation import (
+    Code,
+    Culprit,
+    Detail,
+    Hypothesis,
+    likely_if,
+    suppose,
+)
 from sanitize_runner.model.measured import MeasuredCall
 from sanitize_runner.model.vocabulary import Confidence
 from sanitize_runner.replay.events import Allocate, Free, Launch, Transfer
@@ -224,6 +231,27 @@ def bad_copy(case: Case) -> Iterator[Hypothesis]:
                 yield suppose("copy-direction", "likely", at, host=name, direction=direction)
     if not case.failed_allocation:
         yield suppose("bad-copy", likely_if(not case.is_error("InvalidValue")), at)
+
+
+def bad_pitch(case: Case) -> Iterator[Hypothesis]:
+    """The source's pitch and the width stand side by side in `cudaMemcpy2D`."""
+    call = case.host.call
+    if not (
+        case.is_error("InvalidPitchValue", "cudaMemcpy2D") and call and len(call.arguments) > 4
+    ):
+        return
+    room, pitch, width = (
+        _value(case.host.machine.number(call.arguments[n].value)) for n in (1, 3, 4)
+    )
+    if room and pitch and width and pitch < width and pitch <= room:
+        first, second = (each.span for each in call.arguments[3:5])
+        details: dict[str, Detail] = {
+            "first_at": first,
+            "second_at": second,
+            "pitch": pitch,
+            "width": width,
+        }
+        yield suppose("pitch-and-width", likely_if(width > room), first, **details)
 
 
 def culprit_of(case: Case) -> Culprit | None:

@@ -7,7 +7,7 @@ from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.events import Access, HostCall, Transfer
 from sanitize_runner.replay.library import TICKET
 from sanitize_runner.replay.memory import Record
-from sanitize_runner.replay.terms import REAL, Term
+from sanitize_runner.replay.terms import REAL, Term, Width
 
 #: What is written for "none", in the integer types that hold indices.
 _SENTINELS = {-1, 0xFF, 0xFFFF, 0x7FFF_FFFF, 0xFFFF_FFFF, -0x8000_0000}
@@ -16,7 +16,15 @@ _SENTINELS = {-1, 0xFF, 0xFFFF, 0x7FFF_FFFF, 0xFFFF_FFFF, -0x8000_0000}
 def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
     match, size = overrun.match, overrun.size
     chosen = [term for term in match.access.pointer.offset.walk() if term in match.at_fault.pins]
-    loaded = [term for term in chosen if term.loads]
+    # What only leads to other data, such as a row's start, is no part of the index.
+    inner = {
+        part
+        for term in chosen
+        for load in term.loads[:1]
+        for source in load.operands
+        for part in source.walk()
+    }
+    loaded = [term for term in chosen if term.loads and term not in inner]
     data = max(loaded, key=lambda term: abs(match.at_fault.pins[term]), default=None)
     if not data:
         return
@@ -24,6 +32,8 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
     if load.width == REAL:
         reason = "top-value" if match.offset == size else "unclamped-value"
         yield suppose(reason, "possible", data.span or match.access.span, data=load.span)
+    elif load.width == Width(8) and _is_negative_byte(overrun):
+        yield suppose("signed-byte-index", "likely", load.span, data=load.span)
     elif load.name == TICKET:
         yield suppose("unchecked-counter", "possible", match.access.span, data=load.span)
     elif call and _counts(call) and not _read_of(overrun, load):
@@ -31,6 +41,12 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
         yield suppose("range-too-long", "possible", call.span, **names)
     else:
         yield from _stored_index(overrun, data, is_the_only_data=len(loaded) == 1)
+
+
+def _is_negative_byte(overrun: Overrun) -> bool:
+    """It is below -1, which would be a marker, and the table has an entry for each byte."""
+    is_a_table = overrun.size == 256 * overrun.element
+    return is_a_table and -128 <= overrun.match.offset // overrun.element < -1
 
 
 def _stored_index(overrun: Overrun, data: Term, *, is_the_only_data: bool) -> Iterator[Hypothesis]:

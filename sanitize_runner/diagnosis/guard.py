@@ -95,6 +95,18 @@ def _has_threads(term: Term) -> bool:
     return any(each.operator in COUNTERS - {"turn"} for each in term.inputs)
 
 
+def either(overrun: Overrun) -> Iterator[Hypothesis]:
+    """With `x < w || y < h`, or a return on `x >= w && y >= h`, one good index is enough."""
+    axes = [each for each in overrun.footprint.axes if each.is_open]
+    for guard in overrun.match.access.context.guards if len(axes) > 1 else ():
+        is_negated = guard.operator == "!"
+        test = guard.operands[0].bare if is_negated else guard.bare
+        if test.operator == ("&&" if is_negated else "||"):
+            tested = [[a for a in axes if a.counters <= side.inputs] for side in test.operands]
+            if all(len(each) == 1 for each in tested) and tested[0] != tested[1]:
+                yield suppose("either-guard", overrun.confidence(), test.span, test=test)
+
+
 def inclusive(overrun: Overrun) -> Iterator[Hypothesis]:
     footprint, size = overrun.footprint, overrun.size
     axes = [axis for axis in footprint.axes if axis.bound and axis.bound.is_inclusive]

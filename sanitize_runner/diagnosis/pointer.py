@@ -1,5 +1,6 @@
 """Explanations in which the pointer is wrong, whatever the index."""
 
+import re
 from collections.abc import Iterator
 
 from sanitize_runner.aggregate.sites import error_of
@@ -11,7 +12,7 @@ from sanitize_runner.model.records import Frame
 from sanitize_runner.model.vocabulary import Confidence
 from sanitize_runner.replay.events import Access, Free
 from sanitize_runner.replay.matching import ALLOCATION_ALIGNMENT, Fit, Match
-from sanitize_runner.replay.memory import Handover, Pointer, Region
+from sanitize_runner.replay.memory import Handover, Pointer, Region, pointers_in
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources.forms import Span
 
@@ -139,16 +140,53 @@ def by_origin(case: Case) -> Iterator[Hypothesis]:
     is_replayed = case.match is not None and case.match.access is access
     if freed := freed_at(case, region):
         confidence: Confidence = "certain" if region.measured and is_replayed else "likely"
-        yield used_after_free(case, confidence, freed)
+        yield _stale(case, pointer, confidence) or used_after_free(case, confidence, freed)
     elif address == 0 or (address is None and region.space == "null"):
         yield _null(case, "certain" if address == 0 else "likely", _handed_at(pointer))
     elif region.space == "host" or (address and _host_range(address)):
         is_far = address or not case.logged or _distance(case) > _NULL_PAGES
-        yield suppose("host-pointer", likely_if(is_far), _handed_at(pointer))
+        confidence = likely_if(is_far)
+        yield _left_out(case, pointer, confidence) or suppose(
+            "host-pointer", confidence, _handed_at(pointer)
+        )
     elif address is not None:
         yield suppose(
             "wild-pointer", likely_if(is_replayed), _handed_at(pointer), pointer=hex(address)
         )
+
+
+def _stale(case: Case, pointer: Pointer, confidence: Confidence) -> Hypothesis | None:
+    """It was taken from an object, and then a method of that object replaced the buffer."""
+    freed_by = pointer.region.measured.freed_by if pointer.region.measured else None
+    if not freed_by or any(map(destructor_of, case.stacks.own(freed_by)[:1])):
+        return None
+    for taken in (each for each in pointer.trail if each.kind == "variable" and each.span):
+        owner = (
+            re.search(r"= ?(?:[\w:]+\()?(\w+)(?:\.|->)", taken.span.text) if taken.span else None
+        )
+        later = (case.span_of(line) for line in case.lines(freed_by))
+        call = next(
+            (s for s in later if owner and re.search(rf"\b{owner[1]}(\.|->)\w+ ?\(", s.text)), None
+        )
+        if owner and call and taken.span and call.line > taken.span.last_line:
+            names = {"pointer": Code(taken.name), "owner": Code(owner[1])}
+            return suppose("stale-pointer", confidence, taken.span, line=call.line, **names)
+    return None
+
+
+def _left_out(case: Case, pointer: Pointer, confidence: Confidence) -> Hypothesis | None:
+    """In a copy of the host's struct, other fields were pointed to the device, but not this."""
+    passed = next((each.name for each in pointer.trail if each.kind == "passed"), "")
+    arguments = case.host.call.arguments if case.host.call and "." in passed else ()
+    for fields in (pointers_in(each.value) for each in arguments):
+        if any(each.region is pointer.region for _, each in fields):
+            steps = (h for _, p in fields if p.region.space == "device" for h in p.trail[-1:])
+            spans = [h.span for h in steps if h.span and h.kind == "variable" and "." in h.name]
+            own = pointer.trail[[h.kind for h in pointer.trail].index("passed") - 1]
+            if spans and "." not in own.name:
+                at, field = max(spans, key=lambda span: span.end), passed.rpartition(".")[2]
+                return suppose("host-field", confidence, at, field=Code(field))
+    return None
 
 
 def _handed_at(pointer: Pointer) -> Span | None:

@@ -115,6 +115,8 @@ def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> Pl
         is_divergent = reached != common
         in_the_loop = [each for each in events if loop in each.context.path]
         needs_two = not _has_a_barrier(in_the_loop, is_in_a_warp)
+        if is_divergent and end and needs_two:  # the turns race, whatever the branch does
+            return Place("barrier-at-loop-end", end, array, loop)
         reason = "barrier-in-a-branch" if is_divergent else "barrier-between"
         return Place(reason, after.span.tail, array, loop if needs_two else None, after, before)
     if end:

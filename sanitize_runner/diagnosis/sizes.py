@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from sanitize_runner.diagnosis import tracing
-from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
+from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun, Peer
-from sanitize_runner.replay.events import Transfer
-from sanitize_runner.replay.footprint import Axis
+from sanitize_runner.replay.events import Access, Transfer
+from sanitize_runner.replay.footprint import Axis, Footprint
 from sanitize_runner.replay.matching import ON_CHIP
+from sanitize_runner.replay.memory import Handover, Region
 from sanitize_runner.replay.terms import Term
 
 _MAX_SWAPPED = 10
@@ -105,11 +106,39 @@ def swapped(overrun: Overrun) -> Iterator[Hypothesis]:
             "swapped-arguments",
             overrun.confidence(is_clear),
             tracing.argument_at(first),
+            first_at=tracing.argument_at(first),
+            second_at=tracing.argument_at(second),
             first=first,
             second=second,
             first_value=values(first),
             second_value=values(second),
         )
+
+
+def swapped_buffers(overrun: Overrun) -> Iterator[Hypothesis]:
+    """Each of two buffers has just the size that the kernel takes the other to have."""
+    mine, region = _passed_as(overrun.match.access), overrun.match.region
+
+    def needs(buffer: Region) -> int:
+        alike = (each for each in overrun.run.accesses if each.pointer.region is buffer)
+        ends = [Footprint(each, overrun.run, overrun.match.values).end for each in alike]
+        return 0 if None in ends else max(each or 0 for each in ends)
+
+    # One element more or less has plainer explanations.
+    is_far_off = (overrun.excess or 0) > overrun.footprint.item
+    for footprint, size in overrun.peers if is_far_off else ():
+        theirs, other = _passed_as(footprint.access), footprint.access.pointer.region
+        is_alike = other.element.name == region.element.name
+        if mine and theirs and is_alike and (needs(region), needs(other)) == (size, overrun.size):
+            names = {"first": Code(mine.name), "second": Code(theirs.name)}
+            places = {"first_at": mine.span, "second_at": theirs.span}
+            yield suppose("swapped-buffers", overrun.confidence(), mine.span, **names, **places)
+            return
+
+
+def _passed_as(access: Access) -> Handover | None:
+    """Only a parameter of its own, and not a field of one."""
+    return next((h for h in access.pointer.trail if h.kind == "passed" and "." not in h.name), None)
 
 
 def _is_named_as(argument: Term, parameter: Term) -> bool:

@@ -35,10 +35,17 @@ def wrong_stride(overrun: Overrun) -> Iterator[Hypothesis]:
     for border in (0, _BORDER):
         if math.prod(least) * unit <= size <= math.prod(n + border for n in counts) * unit:
             for inner, axis in pairwise(axes):
-                packed = inner.stride * ((inner.count or 0) + border)
+                packed = inner.stride * _row_length(overrun, inner, border)
                 if axis.stride > packed:
                     yield _stride(overrun, axis, packed, _is_another_size(overrun, axis), inner)
                     return
+
+
+def _row_length(overrun: Overrun, row: Axis, border: int) -> int:
+    """With a border, it is the argument that the row's guard is worked out from."""
+    count, limit = row.count or 0, row.bound.limit if row.bound and border else None
+    lengths = map(overrun.match.values, overrun.arguments_in(limit) if limit else ())
+    return next((each for each in lengths if each and 0 <= each - count <= border), count + border)
 
 
 def _wrong_item_size(overrun: Overrun, axis: Axis, size: int, count: int) -> Iterator[Hypothesis]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sanitize_runner.replay.events import Allocate
+from sanitize_runner.replay.events import Allocate, HostCall
 from sanitize_runner.replay.host import HostRun
 from sanitize_runner.replay.memory import Region
 from sanitize_runner.replay.terms import LABELS, Term
@@ -68,6 +68,14 @@ def argument_at(passed: Term) -> Span | None:
             break
         at, term = term.span or at, term.operands[0]
     return at
+
+
+def telling_span(call: HostCall, host: HostRun) -> Span:
+    """The call; or, in a helper that does the same for other buffers, the call of that."""
+    alike = [each for each in host.all(type(call)) if each is not call and each.span == call.span]
+    *callers, _ = call.context.stack
+    own = (s for s in reversed(callers) if not any(s in each.context.stack for each in alike))
+    return next(own, call.span) if alike else call.span
 
 
 def is_quotient(term: Term | None) -> bool:

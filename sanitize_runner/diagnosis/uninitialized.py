@@ -209,4 +209,4 @@ def _place_to_fill(unwritten: _Unwritten) -> Span | None:
 
 def _allocated_at(unwritten: _Unwritten) -> Span | None:
     made = (each for each in unwritten.case.host.all(Allocate) if each.region is unwritten.region)
-    return next((each.context.stack[0] for each in made), None)
+    return next((tracing.telling_span(each, unwritten.case.host) for each in made), None)

@@ -12,39 +12,49 @@ from sanitize_runner import diffs
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Explanation, Hypothesis
 from sanitize_runner.fixes import (
-    accesses,
     arguments,
     barriers,
     copies,
+    edges,
+    fills,
+    frees,
     guards,
     indices,
     launches,
+    leaks,
     pointers,
     sizes,
+    vectors,
 )
 from sanitize_runner.fixes.edits import Fix, changes_by
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.vocabulary import Cause
 
-MAX_CANDIDATES = 5
+MAX_CANDIDATES = 6
 #: By the name of the reason. One that is missing here leaves too much open for any edit.
 FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "no-guard": guards.add,
+    "either-guard": guards.require_both,
     "inclusive-guard": guards.make_exclusive,
     "inclusive-clamp": guards.lower_the_clamp,
     "wrong-limit": guards.use_the_other_limit,
-    "one-too-far": accesses.past_the_end,
-    "guard-too-short": accesses.past_the_end,
-    "negative-index": accesses.before_the_start,
-    "unsigned-wrap": accesses.before_the_start,
-    "sentinel-index": accesses.skip_the_marker,
-    "one-based-index": accesses.count_from_0,
-    "top-value": accesses.clamp_the_top,
+    "one-too-far": edges.past_the_end,
+    "guard-too-short": edges.past_the_end,
+    "negative-index": edges.before_the_start,
+    "unsigned-wrap": edges.before_the_start,
+    "sentinel-index": edges.at_a_marker,
+    "one-based-index": edges.count_from_0,
+    "top-value": edges.at_the_top,
+    "signed-byte-index": edges.read_as_unsigned,
+    "misaligned": vectors.leave_odd_rows_to_the_tail,
+    "wrapped-address": indices.widen_the_product,
     "wrong-stride": indices.step_by,
     "pitch-in-bytes": indices.pitch_in_elements,
     "narrow-arithmetic": indices.widen,
     "swapped-arguments": arguments.exchange,
+    "swapped-buffers": arguments.exchange,
+    "pitch-and-width": arguments.exchange,
     "count-in-bytes": arguments.count_elements,
     "count-of-parts": arguments.count_vectors,
     "count-too-large": arguments.pass_the_buffers_count,
@@ -68,17 +78,20 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "copy-too-long": copies.shorten,
     "copy-direction": copies.turn_round,
     "short-fill": copies.lengthen,
-    "never-written": copies.initialise,
-    "copied-border": copies.initialise,
-    "read-border": copies.initialise,
-    "written-in-part": copies.initialise,
+    "never-written": fills.initialise,
+    "copied-border": fills.initialise,
+    "read-border": fills.initialise,
+    "written-in-part": fills.initialise,
     "host-pointer": pointers.pass_the_devices_copy,
-    "freed": pointers.free_later,
-    "freed-twice": pointers.free_once,
-    "wrong-free": pointers.free_by_its_own_call,
-    "owner-keeps-pointer": pointers.empty_the_source,
-    "leak": pointers.add_a_free,
-    "forgotten-free": pointers.add_a_free,
+    "host-field": pointers.replace_the_field_too,
+    "stale-pointer": pointers.take_the_pointer_again,
+    "moved-pointer": frees.free_by_its_start,
+    "freed": frees.free_later,
+    "freed-twice": frees.free_once,
+    "wrong-free": frees.free_by_its_own_call,
+    "owner-keeps-pointer": frees.empty_the_source,
+    "leak": leaks.add_a_free,
+    "forgotten-free": leaks.add_a_free,
 }
 
 
@@ -100,7 +113,7 @@ def _patches(case: Case, hypothesis: Hypothesis) -> Iterator[tuple[Patch, bool]]
     if not (fixer and at) or at.source.is_python:
         return
     for fix in fixer(Mending(case, hypothesis)):
-        changes = changes_by(filter(None, fix.edits)) if all(fix.edits) else {}
+        changes = changes_by(filter(None, fix.edits)) if fix.edits and all(fix.edits) else {}
         if patch := patch_of(changes, fix.summary, hypothesis.cause):
             yield patch, fix.follows
 

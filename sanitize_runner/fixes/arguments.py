@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import tracing
-from sanitize_runner.fixes.edits import Fix
+from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
 from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.terms import Term
 
 
-def _passed(mending: Mending, name: str = "argument") -> Written | None:
-    argument = mending.hypothesis.term(name)
+def _passed(mending: Mending) -> Written | None:
+    argument = mending.hypothesis.term("argument")
     return mending.written_at(tracing.argument_at(argument), argument) if argument else None
 
 
@@ -24,10 +24,10 @@ def _in_the_size(mending: Mending, number: int | None, place: Written) -> str | 
 
 
 def exchange(mending: Mending) -> Iterator[Fix]:
-    first, second = _passed(mending, "first"), _passed(mending, "second")
+    places = [mending.hypothesis.span(name) for name in ("first_at", "second_at")]
+    first, second = (mending.given_at(each) for each in places)
     if first and second:
-        edits = [first.replaced_by(second.text), second.replaced_by(first.text)]
-        yield Fix(f"Exchange `{first.text}` and `{second.text}`.", edits)
+        yield Fix(f"Exchange `{first.text}` and `{second.text}`.", Edit.exchange(first, second))
 
 
 def count_elements(mending: Mending) -> Iterator[Fix]:

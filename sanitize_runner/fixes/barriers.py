@@ -20,10 +20,9 @@ _MAX_THREADS = 1024
 def place(mending: Mending) -> Iterator[Fix]:
     """All that this race needs, such as one after filling a tile and one before the next."""
     run, barrier = mending.case.kernel, str(mending.hypothesis.details["barrier"])
-    places = races.places_for(mending.case)
-    if not run or any(
-        each.reason not in ("barrier-between", "barrier-at-loop-end") for each in places
-    ):
+    found = races.places_for(mending.case)
+    places = [each for each in found if each.reason in ("barrier-between", "barrier-at-loop-end")]
+    if not (run and places):
         return
     is_for_a_warp, edits = "warp" in barrier, list[Edit | None]()
     # The first barrier may order the later pairs too; a trial shows whether it does.

@@ -1,11 +1,25 @@
-"""New calls of CUDA, written as the file writes its others."""
+"""The host's calls of CUDA: which use a buffer, and how a new one is written beside them."""
 
 import re
 
 from sanitize_runner.fixes.mending import Mending
-from sanitize_runner.replay.events import HostCall
-from sanitize_runner.replay.memory import Region
-from sanitize_runner.sources.forms import Span
+from sanitize_runner.replay.events import Event, HostCall
+from sanitize_runner.replay.memory import Region, pointers_in
+from sanitize_runner.sources import forms
+
+
+def is_given(call: HostCall, region: Region) -> bool:
+    return any(p.region is region for each in call.arguments for _, p in pointers_in(each.value))
+
+
+def calls_with(mending: Mending, region: Region) -> list[HostCall]:
+    """Of the whole run, which the region must be of."""
+    return [each for each in mending.case.whole_host.all(HostCall) if is_given(each, region)]
+
+
+def loops_around(event: Event) -> list[forms.Loop]:
+    steps = (each.statement for each in event.context.path)
+    return [each for each in steps if isinstance(each, forms.Loop)]
 
 
 def checked_like(mending: Mending, model: HostCall, call: str) -> str:
@@ -14,7 +28,3 @@ def checked_like(mending: Mending, model: HostCall, call: str) -> str:
     pattern = rf"(\w+ ?\( ?){re.escape(model.span.text)}( ?\));"
     found = re.fullmatch(pattern, statement.span.text) if statement else None
     return f"{found[1]}{call}{found[2]};" if found else f"{call};"
-
-
-def bytes_of(mending: Mending, region: Region, at: Span) -> str | None:
-    return mending.names(at).of(region.size) if region.size else None

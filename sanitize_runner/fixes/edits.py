@@ -23,6 +23,10 @@ class Edit(NamedTuple):
     def after(cls, span: Span, text: str) -> "Edit":
         return cls(span._replace(start=span.end), text)
 
+    @classmethod
+    def exchange(cls, first: Span, second: Span) -> list["Edit"]:
+        return [cls(first, second.text), cls(second, first.text)]
+
 
 @dataclass(frozen=True)
 class Fix:

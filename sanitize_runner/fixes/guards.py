@@ -1,6 +1,7 @@
 """Adds a guard for the threads that have no element, or corrects one."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from sanitize_runner.fixes import accesses
@@ -24,12 +25,18 @@ def add(mending: Mending) -> Iterator[Fix]:
         return
     within = " && ".join(f"{each.code} < {each.length}" for each in limits)
     beyond = " || ".join(f"{each.code} >= {each.length}" for each in limits)
-    if leaving := accesses.left_early(mending, [each.variable for each in limits], beyond):
-        yield leaving
-    elif accesses.can_be_skipped(mending):
-        yield from accesses.skipped(mending, within, follows=True)
+    leaving = accesses.left_early(mending, [each.variable for each in limits], beyond, follows=True)
+    if accesses.can_be_skipped(mending):
+        others = accesses.skipped(mending, within, follows=True)
     else:
-        yield from accesses.zeroed(mending, within, follows=accesses.is_only_summed(mending))
+        others = accesses.zeroed(mending, within, follows=accesses.is_only_summed(mending))
+    yield from islice(chain(leaving, others), 1)
+
+
+def require_both(mending: Mending) -> Iterator[Fix]:
+    if test := mending.written(mending.hypothesis.term("test")):
+        sign = "&&" if test.sign == "||" else "||"
+        yield Fix(f"Write `{sign}` for `{test.sign}`.", [test.with_sign(sign)])
 
 
 def _rooms(mending: Mending) -> Iterator[tuple[Axis, int]]:

@@ -1,7 +1,7 @@
 """Corrects a stride, or widens the arithmetic of an index."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
@@ -58,12 +58,28 @@ def _element_type(mending: Mending) -> str:
 def widen(mending: Mending) -> Iterator[Fix]:
     """The overflowing operation, and the variables that its result passes through."""
     overflowing, overrun = mending.hypothesis.term("term"), mending.overrun
-    if not overflowing:
-        return
-    wide, narrow = overrun.match.at_fault.unwrapped(), overrun.match.at_fault
+    wide = overrun.match.at_fault.unwrapped()
     roots = [overrun.match.access.pointer.offset, *filter(None, [overrun.size_term])]
-    terms = [t for root in roots for t in root.walk() if overflowing in t.walk()]
-    holders = [t for t in terms if t.operator == "variable" and _needs_64_bits(wide(t), t)]
+    if overflowing:
+        holders = (t for t in _holders(overflowing, roots) if _needs_64_bits(wide(t), t))
+        yield _widened(mending, overflowing, holders)
+
+
+def widen_the_product(mending: Mending) -> Iterator[Fix]:
+    """Where data went into the index, so that only the address tells of the overflow."""
+    product, offset = mending.hypothesis.term("product"), mending.hypothesis.term("offset")
+    if product and offset:
+        yield _widened(
+            mending, product, (t for t in _holders(product, [offset]) if t.width.bits < 64)
+        )
+
+
+def _holders(value: Term, roots: list[Term]) -> Iterator[Term]:
+    terms = (term for root in roots for term in root.walk())
+    return (term for term in terms if term.operator == "variable" and value in term.walk())
+
+
+def _widened(mending: Mending, overflowing: Term, holders: Iterable[Term]) -> Fix:
     type = "long long" if overflowing.width.is_signed else "size_t"
     edits = [_retyped(mending, each.span, type) for each in holders if each.span]
     if overflowing.operator != "cast":
@@ -71,8 +87,7 @@ def widen(mending: Mending) -> Iterator[Fix]:
         edits.append(
             _cast(operation.operands[0], type) if operation and operation.operands else None
         )
-    if narrow(overflowing) != wide(overflowing) and edits:
-        yield Fix(f"Compute `{overflowing.text}` in 64 bits.", edits)
+    return Fix(f"Compute `{overflowing.text}` in 64 bits.", edits)
 
 
 def _needs_64_bits(value: int | None, holder: Term) -> bool:
@@ -80,8 +95,9 @@ def _needs_64_bits(value: int | None, holder: Term) -> bool:
 
 
 def _cast(operand: Written, type: str) -> Edit | None:
-    text = operand.text
-    return operand.replaced_by(f"({type}){text if operand.sign == '*' else grouped(text)}")
+    """Of its first value, from which all of the arithmetic then is wide."""
+    first = next(operand.parts())
+    return first.replaced_by(f"({type}){grouped(first.text)}")
 
 
 def _retyped(mending: Mending, declarator: Span, type: str) -> Edit | None:

@@ -49,6 +49,13 @@ class Mending:
     def expression_at(self, span: Span | None) -> forms.Expression | None:
         return next(iter(nodes_at(span, forms.Expression, self.case.program)), None)
 
+    def given_at(self, span: Span | None) -> Span | None:
+        """The expression that a declaration, an assignment or an argument hands over."""
+        declared = nodes_at(span, forms.Variable, self.case.program)
+        node = declared[0].value if declared else self.expression_at(span)
+        node = node.value if isinstance(node, forms.Assign) else node
+        return node.span if node else None
+
     def function_of(self, span: Span) -> forms.Function | None:
         return self.case.program.function_at(span.source, span.line)
 

@@ -13,6 +13,7 @@ from sanitize_runner.sources.forms import Span
 from sanitize_runner.sources.program import Program
 
 _MAX_NESTING = 3
+_AS_TIGHT = {"+": "-*/", "-": "+*/"}
 _BUILT_IN = ("this", "threadIdx", "blockIdx", "blockDim", "gridDim")
 _ROOT_NAMES = re.compile(r"(?<![\w.>:])[A-Za-z_]\w*\b(?!\s*(?:\(|::|<))")
 
@@ -35,10 +36,16 @@ class Names:
         in_sight = {n: c for scope in self._scopes[::-1] for n, c in scope.cells().items()}
         named = ((n, c) for n, c in in_sight.items() if n not in _BUILT_IN and self._is_declared(n))
         members = (each for name, cell in named for each in _members(name, cell))
-        # A lambda may run on the device, where the host's containers cannot be asked.
+        return {path: part for path, part in members if self._may_hold(path)}
+
+    def _may_hold(self, code: str) -> bool:
+        """A lambda may run on the device, where it cannot call the host's objects."""
+        return "()" not in code or not self._is_in_a_lambda
+
+    @cached_property
+    def _is_in_a_lambda(self) -> bool:
         lambdas = (each for each in forms.walk(self._function) if isinstance(each, forms.Lambda))
-        is_in_a_lambda = any(each.span.covers_all(self._at) for each in lambdas)
-        return {path: part for path, part in members if not (is_in_a_lambda and "()" in path)}
+        return any(each.span.covers_all(self._at) for each in lambdas)
 
     def _is_declared(self, name: str) -> bool:
         at, blocks = self._at, self._blocks.get(name)
@@ -81,7 +88,10 @@ class Names:
             return None if is_frozen else parts[0]
         if len(parts) == 2 and all(parts) and term.operator in ("+", "-", "*", "/"):
             first = term.operands[0]
-            is_a_chain = first.operator == term.operator and first not in self.numbers
+            is_a_chain = (
+                first.operator in (term.operator, *_AS_TIGHT.get(term.operator, ()))
+                and first not in self.numbers
+            )
             left = parts[0] if is_a_chain else grouped(parts[0])
             return f"{left} {term.operator} {grouped(parts[1])}"
         return None
@@ -98,16 +108,22 @@ class Names:
         in_sight = all(name in self.cells or self._program.is_a_macro(name) for name in names)
         is_whole = "." not in term.name or term.name == span.text  # and no field of what is passed
         is_an_argument = term.operator in ("parameter", "passed") and bool(names) and is_whole
-        return span.text if is_here and is_an_argument and in_sight else None
+        return (
+            span.text
+            if is_here and is_an_argument and in_sight and self._may_hold(span.text)
+            else None
+        )
 
-    def pointer_to(self, region: Region) -> str | None:
+    def pointers_to(self, region: Region) -> Iterator[str]:
         """Code that gives a raw pointer to the region's start."""
         for name, cell in self.cells.items():
             value = cell.value
-            if isinstance(value, Pointer) and value.region is region and not value.offset.value:
+            if isinstance(value, Pointer) and value.region is region and value.offset.value == 0:
                 is_thrusts = region.space == "device" and name.endswith(".data()")
-                return f"thrust::raw_pointer_cast({name})" if is_thrusts else name
-        return None
+                yield f"thrust::raw_pointer_cast({name})" if is_thrusts else name
+
+    def pointer_to(self, region: Region) -> str | None:
+        return next(self.pointers_to(region), None)
 
 
 def _members(name: str, cell: Cell, depth: int = 0) -> Iterator[tuple[str, Cell]]:

@@ -66,9 +66,40 @@ def enlarge(mending: Mending) -> Iterator[Fix]:
         hints += [
             _Hint(f"{grouped(c)} * sizeof({_element_type(mending)})", v * overrun.element)
             for c, v in hints
+            if not c.isdecimal()
         ]
-    if edit := _stretched(mending, size, wanted, hints):
-        yield _with_its_copies(mending, f"Make room for `{_after(size, edit)}`.", size, edit)
+    places = [(size, wanted), *_counts_in(mending, size, wanted)]
+    edits = (
+        (
+            place,
+            _stretched(
+                mending,
+                place,
+                values,
+                hints if place is size else _hints(mending, place, footprints),
+            ),
+        )
+        for place, values in places
+    )
+    fixes = [
+        _with_its_copies(mending, f"Make room for `{_after(place, edit)}`.", place, edit)
+        for place, edit in edits
+        if edit
+    ]
+    yield from sorted(fixes, key=lambda each: not each.follows)[:1]
+
+
+def _counts_in(
+    mending: Mending, size: Written, wanted: set[int]
+) -> Iterator[tuple[Written, set[int]]]:
+    """The definitions of its variables that the launch does not go by, and what each must be."""
+    run, values, now = mending.overrun.run, mending.values, size.value(mending.values) or 1
+    launched = (*run.arguments, *run.grid_size, *run.block_size)
+    trusted = {term for each in launched for term in each.walk()}
+    for part in size.parts():
+        if (inner := part.definition) and inner.variable not in trusted:
+            counts = {(part.value(values) or 0) * each // now for each in wanted}
+            yield inner, {each for each in counts if size.value(values, part, each) in wanted}
 
 
 def size_by_the_data(mending: Mending) -> Iterator[Fix]:
@@ -169,7 +200,11 @@ def _options(part: Written, value: int, hints: list[_Hint]) -> Iterator[tuple[in
     text = part.text
     for hint in hints:
         is_literal = hint.code.isdecimal()
-        yield 1 + 5 * is_literal + len(hint.code) // 16, hint.code, hint.value
+        yield (
+            1 + 5 * (is_literal and not text.isdecimal()) + len(hint.code) // 16,
+            hint.code,
+            hint.value,
+        )
         yield 3 + is_literal, f"{text} + {hint.code}", value + hint.value
         yield 4 + is_literal, f"{text} + 2 * {grouped(hint.code)}", value + 2 * hint.value
         yield 4 + is_literal, f"{grouped(text)} * {grouped(hint.code)}", value * hint.value

@@ -11,6 +11,7 @@ from sanitize_runner.sources.source_file import SourceFile
 
 _HEADS = ("if", "for", "while", "switch")
 _BEFORE_A_BLOCK = {")", "]", ";", "{", "}", ":", "else", "do", "try", "const", "noexcept"}
+_PLAIN_HEAD = re.compile(r"\bif ?\(([^|?;{}\n]*?)\s*\)\s*\Z")
 _DIRECTIVE = re.compile(r"\s*#")
 _REST_OF_A_LINE = re.compile(r"[ \t]*(?://.*|/\*.*\*/[ \t]*)?(?=\n|\Z)")
 
@@ -34,9 +35,13 @@ class Statement:
         return Edit.before(self.span, styled(code, self.span.source) + gap)
 
     def only_if(self, condition: str) -> Edit | None:
+        """Added to the test of its own `if`, where that is a plain one."""
         source = self.span.source
         if self.is_bare and re.match(r"\s*else\b", source.text[self.span.end :]):
             return None  # the `else` would change sides
+        head = _PLAIN_HEAD.search(source.text, max(0, self.span.start - 200), self.span.start)
+        if head and head[1].count("(") == head[1].count(")"):
+            return Edit.after(Span(source, *head.span(1)), f" && {condition}")
         return Edit.before(self.span, styled(f"if ({condition}) ", source))
 
     def removed(self) -> Edit | None:

@@ -3,12 +3,12 @@
 import operator
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 from sanitize_runner.fixes.edits import Edit
-from sanitize_runner.replay.terms import Term, Valuation
+from sanitize_runner.replay.terms import COMPARISONS, Term, Valuation
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
 from sanitize_runner.sources.macros import tokens_in
@@ -16,6 +16,7 @@ from sanitize_runner.sources.program import Program
 
 Node = TypeVar("Node", bound=forms.Expression | forms.Statement)
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.floordiv}
+_LOOSE = {"+", "min", "max", "?", *COMPARISONS}
 _INNERMOST_BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
 
 
@@ -53,6 +54,8 @@ class Written:
     program: Program
     #: The arithmetic that it is an operand of.
     parent: "Written | None" = None
+    #: The variable that it is the value of, or a part of that.
+    variable: Term | None = None
 
     @classmethod
     def of(cls, term: Term | None, program: Program) -> "Written | None":
@@ -108,7 +111,27 @@ class Written:
         if len(written) != len(term.operands) or is_one_macro:
             return []
         pairs = zip(term.operands, written, strict=True)
-        return [Written(part, node, self.program, self) for part, node in pairs]
+        return [Written(part, node, self.program, self, self.variable) for part, node in pairs]
+
+    @cached_property
+    def definition(self) -> "Written | None":
+        """If it is a variable of the same function: what that is declared with."""
+        term, program, span = self.term, self.program, self.span
+        while term.operator == "cast":
+            term = term.operands[0]
+        is_declared = term.operator == "variable" and nodes_at(term.span, forms.Variable, program)
+        found = Written.of(term, program) if is_declared else None
+        function = program.function_at(span.source, span.line)
+        if not (found and function and function.span.covers_all(found.span)):
+            return None
+        # A loop's counter is declared with only the first of its values.
+        made_at = found.term.span if found.term.operands and not found.term.name else None
+        is_stepped = made_at is not None and not found.span.covers_all(made_at)
+        return None if is_stepped else replace(found, variable=term)
+
+    @property
+    def holder(self) -> Term:
+        return self.variable or self.term
 
     @property
     def sign(self) -> str:
@@ -144,7 +167,7 @@ class Written:
             span = self.program.in_a_macro(self.span, _word_of(self.expression))
         if not span:
             return None
-        is_tighter = self.parent and self.parent.sign in ("*", "/", "%", "<<", ">>", "&", "-")
+        is_tighter = self.parent and ("?" in code or self.parent.sign not in _LOOSE)
         is_one_product = self.parent and self.parent.sign == "*" and not re.search("[-+?/]", code)
         needs_brackets = is_tighter and not is_one_product and not _is_bracketed(span)
         return Edit(span, grouped(code) if needs_brackets else code)

@@ -12,6 +12,7 @@ from sanitize_runner.replay.memory import (
     Cell,
     Place,
     Pointer,
+    Record,
     Value,
     pointers_in,
 )
@@ -108,6 +109,8 @@ class Machine(Functions):
         elif method := self.overload(self.methods(record.type, member.name), operands):
             template = self.template_arguments(member.template)
             result = self.enter(Callee(method, self.members(record), template), operands, call.span)
+        elif member.name == "sync" and _is_part_of_a_block(owner):
+            result = self._foreign("__syncwarp", operands, call)
         elif operands or member.name == "sync":
             result = self._foreign(member.name, operands, call)
         else:  # `a.size()` is the same number each time
@@ -147,3 +150,10 @@ class Machine(Functions):
     def _extents(self, written: Argument) -> tuple[Term, ...]:
         dim3 = self.construct(built_in("dim3") or OPAQUE, [written], written.span)
         return tuple(self.number(cell.value) for cell in self.record(dim3).cells.values())
+
+
+def _is_part_of_a_block(group: Value) -> bool:
+    """By the call that made the cooperative group, or by its type."""
+    names = [t.name for t in group.walk()] if isinstance(group, Term) else []
+    names += [group.type.name] if isinstance(group, Record) else []
+    return any(re.search("tile|coalesced", name) for name in names)

@@ -1,5 +1,6 @@
 """A series of patches, tried on a copy, and what that trial shows."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +13,6 @@ from sanitize_runner.capture import Capture
 from sanitize_runner.collect.trials import Candidate, Trial, Trials
 from sanitize_runner.fixes import patch_of
 from sanitize_runner.model.findings import Finding
-from sanitize_runner.model.names import display_name
 from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.report import Report, Results
 from sanitize_runner.model.wording import clipped, listed
@@ -182,7 +182,7 @@ class Attempt:
             return "the program does not run to its end"
         before, after = _kernels(self.bench.capture), _kernels(self.trial.capture)
         if before and after is not None and (missing := sorted(before - after)):
-            return f"{display_name(missing[0])} is no longer launched"
+            return f"`{clipped(missing[0], 80)}` is no longer launched"
         return None
 
     def patch(self, proofs: Sequence[str] = ()) -> Patch:
@@ -209,4 +209,15 @@ class Attempt:
 def _kernels(capture: Capture) -> set[str] | None:
     """Those of the first pass. None unless the recorder saw every launch."""
     recording = capture.recordings.get(capture.runs[0].id) if capture.runs else None
-    return set(recording.launch_counts) if recording and recording.saw_every_launch else None
+    return (
+        {_without_hashes(k) for k in recording.launch_counts}
+        if recording and recording.saw_every_launch
+        else None
+    )
+
+
+def _without_hashes(mangled: str) -> str:
+    """nvcc names an anonymous namespace after the file's path, which differs in a copy."""
+    while found := re.search(r"(\d+)(?=_GLOBAL__N_|_INTERNAL_)", mangled):
+        mangled = mangled[: found.start()] + mangled[found.end() + int(found[1]) :]
+    return mangled

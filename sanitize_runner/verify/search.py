@@ -8,8 +8,9 @@ from sanitize_runner.model.findings import Finding
 from sanitize_runner.model.patches import Patch
 from sanitize_runner.verify.attempts import Attempt, Bench, Step
 
-MAX_TRIALS = 16
+MAX_TRIALS = 20
 _MAX_AT_ONCE = 6
+_MAX_EDITS = 3
 
 
 def candidates_of(finding: Finding) -> list[Patch]:
@@ -65,9 +66,11 @@ def _in_the_same_manner(steps: list[Step], attempt: Attempt) -> list[Step]:
 
 
 def _is_apt(step: Step, attempt: Attempt) -> bool:
-    """A finding may take a second edit of one kind, such as two barriers, but not of another."""
+    """A finding may take a further edit, such as a second barrier, but no second guess."""
     earlier = [each.patch for each in attempt.steps if each.mends == step.mends]
-    return len(earlier) < 3 and all(each.cause == step.patch.cause for each in earlier)
+    is_new = step.mends.kind == "race" or step.patch.summary not in (p.summary for p in earlier)
+    is_alike = all(each.cause == step.patch.cause for each in earlier)
+    return not earlier or (len(earlier) < _MAX_EDITS and step.follows and is_new and is_alike)
 
 
 def _companions(step: Step, findings: list[Finding], attempt: Attempt) -> Iterator[Step]:

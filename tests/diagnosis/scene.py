@@ -36,12 +36,15 @@ def line_of(mark, text=None):
 
 
 def explanations(log, measured=None):
+    return list(map(diagnose, cases(log, measured)))
+
+
+def cases(log, measured=None):
     Path("given.log").write_text(log)
     tree = SourceTree([Path.cwd()])
     sites = read_logs([Path("given.log")], tree, Progress()).observations[0].sites
     stacks = OwnFrames(tree, {})
-    faults = faults_among(sites, stacks)
-    return [diagnose(Case(each, stacks, {}, measured or Measured())) for each in faults]
+    return [Case(each, stacks, {}, measured or Measured()) for each in faults_among(sites, stacks)]
 
 
 @dataclass
@@ -76,10 +79,13 @@ class Scene:
         )
 
     def explain(self, *, is_recorded=True):
+        return diagnose(self.case(is_recorded=is_recorded))
+
+    def case(self, *, is_recorded=True):
         Path("app.cu").write_text(self.kernel + MAIN.format(host=self.host))
         log = whole_log(*islice(self._records(), 40))
-        (explanation,) = explanations(log, self._measured() if is_recorded else None)
-        return explanation
+        (case,) = cases(log, self._measured() if is_recorded else None)
+        return case
 
     def _records(self):
         (gx, gy), (bx, by) = (*self.grid, 1)[:2], (*self.block, 1)[:2]

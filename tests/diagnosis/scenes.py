@@ -243,6 +243,22 @@ SCENES = {
         grid=(4, 4),
         **READ,
     ),
+    "swapped-buffers": row(
+        f"{I}\nif (i < len) out[i] = in[2 * i] + in[2 * i + 1];  // FAULT",
+        below(100, lambda i: 2 * i),
+        f"cudaMalloc(&a, 2 * n * sizeof(float));\n{B}\n{LAUNCH}  // FIX",
+        buffers=dict(a=800, b=400),
+        **READ,
+    ),
+    "either-guard": plane(
+        f"{XY}\nif (x >= w && y >= h) return;  // FIX\nout[y * w + x] = 1;  // FAULT",
+        lambda x, y: [y * 20 + x] * (x < 20 or y < 30),
+    ),
+    "signed-byte-index": row(
+        f"{I} if (i >= len) return;\nint c = ((char*)in)[i];  // FIX\nout[c] += 1;  // FAULT",
+        lambda i: [-61] * (i == 7),
+        buffers=dict(a=1024, b=400),
+    ),
     "count-in-bytes": row(
         COPY,
         below(400),

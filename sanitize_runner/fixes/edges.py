@@ -1,0 +1,191 @@
+"""For an access that steps over an end of its buffer. What is meant there is as a rule a choice."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sanitize_runner.fixes import accesses
+from sanitize_runner.fixes.edits import Edit, Fix
+from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.fixes.written import Written, grouped
+from sanitize_runner.replay.terms import COMPARISONS
+from sanitize_runner.sources import forms
+
+_MAX_BORDER = 8
+
+
+class _Edge(NamedTuple):
+    """A part of the index, and the tests for its being good and bad."""
+
+    part: Written
+    within: str
+    beyond: str
+
+    @classmethod
+    def below(cls, part: Written, length: str) -> "_Edge":
+        return cls(part, f"{part.text} < {length}", f"{part.text} >= {length}")
+
+
+def past_the_end(mending: Mending) -> Iterator[Fix]:
+    overrun, indices = mending.overrun, accesses.indices_of(mending)
+    if not overrun.footprint.axes:
+        # One fixed index, or a loop that counts down from one.
+        starts = (mending.written(each.term) if each.term.varies else each for each in indices[:1])
+        yield from _less_one([*filter(None, starts)], follows=True)
+        return
+    found = _too_high(mending)
+    edge = _Edge.below(*found) if found else None
+    if edge and _is_a_further_item(mending) and (fix := next(_for_no_item(mending, edge), None)):
+        yield fix
+        return
+    yield from _stopped_earlier(mending)
+    if found and edge:
+        part, length = found
+        yield from _avoided(mending, edge)
+        yield _clamped(part, f"{edge.within} ? {part.text} : {length} - 1")
+        yield _wrapped(part, f"{grouped(part.text)} % {grouped(length)}")
+    alike = {a.span for a in overrun.run.accesses if a.pointer.region is overrun.match.region}
+    if mending.hypothesis.reason == "one-too-far" and len(alike) == 1:
+        yield from _less_one([found[0]] if found else indices[:1])
+
+
+def before_the_start(mending: Mending) -> Iterator[Fix]:
+    at_fault = mending.overrun.match.at_fault.unwrapped()
+    part = next((p for p in accesses.index_parts(mending) if (at_fault(p.term) or 0) < 0), None)
+    if not part:
+        return
+    sides = [part.text if part.term.width.is_signed else f"(int){grouped(part.text)}", "0"]
+    sides = [each.text for each in part.operands] if part.sign == "-" else sides
+    edge = _Edge(part, " >= ".join(sides), " < ".join(sides))
+    yield from _avoided(mending, edge)
+    yield _clamped(part, f"{edge.within} ? {part.text} : 0")
+    if length := _length_for(mending, part):
+        yield _wrapped(part, f"({part.text} + {length}) % {grouped(length)}")
+
+
+def at_the_top(mending: Mending) -> Iterator[Fix]:
+    if found := _too_high(mending):
+        edge, (part, length) = _Edge.below(*found), found
+        yield _clamped(part, f"{edge.within} ? {part.text} : {length} - 1")
+        yield from accesses.skipped(mending, edge.within)
+
+
+def at_a_marker(mending: Mending) -> Iterator[Fix]:
+    name, marker = mending.hypothesis.details.get("data"), mending.hypothesis.number("value")
+    data = next((p for p in accesses.index_parts(mending) if p.term.bare.name == name), None)
+    if data and marker is not None:
+        within, beyond = (">= 0", "< 0") if marker < 0 else (f"!= {marker}", f"== {marker}")
+        yield from _avoided(mending, _Edge(data, f"{data.text} {within}", f"{data.text} {beyond}"))
+
+
+def count_from_0(mending: Mending) -> Iterator[Fix]:
+    """At every access that indexes the buffer with data, as they all count alike."""
+    overrun = mending.overrun
+    alike = (a for a in overrun.run.accesses if a.pointer.region is overrun.match.region)
+    indices = (i for each in alike for i in accesses.indices_of(mending, each) if i.term.loads)
+    yield from _less_one([next(p for p in each.parts() if p.term.loads) for each in indices])
+
+
+def read_as_unsigned(mending: Mending) -> Iterator[Fix]:
+    if byte := mending.hypothesis.fix_at:
+        yield Fix(f"Read `{byte.text}` as unsigned.", [Edit.before(byte, "(unsigned char)")])
+
+
+def _too_high(mending: Mending) -> tuple[Written, str] | None:
+    """The innermost part that has run past its length, with that length."""
+    overrun = mending.overrun
+    for part in accesses.index_parts(mending):
+        reached = (overrun.match.at_fault(part.term) or 0) + 1
+        is_over = reached * _step_of(mending, part) > (overrun.size or 0)
+        if is_over and (length := _length_for(mending, part)):
+            return part, length
+    return None
+
+
+def _step_of(mending: Mending, part: Written) -> int:
+    """The bytes by which the access moves as the part grows by 1; 0 where it has no one step."""
+    sums, offset = mending.overrun.footprint.sums, mending.overrun.match.access.pointer.offset
+    own, whole = sums(part.term).varying.factors, sums(offset).factors
+    steps = {whole.get(atom, 0) // factor for atom, factor in own.items()}
+    return steps.pop() if len(steps) == 1 else 0
+
+
+def _length_for(mending: Mending, part: Written) -> str | None:
+    overrun, step = mending.overrun, _step_of(mending, part)
+    if step <= 0 or not overrun.size:
+        return None
+    limits = [bound.limit for bound in overrun.footprint.bounds]
+    return next(mending.spellings(overrun.size // step, part.span, limits), None)
+
+
+def _is_a_further_item(mending: Mending) -> bool:
+    """The thread works on several items, and the guard is for the first. A neighbour is none."""
+    run, axes = mending.overrun.run, mending.overrun.footprint.axes
+    threads = mending.values(run.block_size[0]) or 0
+    steps = (f for axis in axes for a, f in axis.subject.parts if a.term is run.block[0])
+    is_spread = any(0 < threads < step for step in steps)
+    is_a_group = any(axis.bound and axis.bound.is_rounded for axis in axes)
+    return mending.hypothesis.reason == "guard-too-short" and (is_spread or is_a_group)
+
+
+def _for_no_item(mending: Mending, edge: _Edge) -> Iterator[Fix]:
+    yield from accesses.left_early(mending, [edge.part.holder], edge.beyond, follows=True)
+    if accesses.can_be_skipped(mending):
+        yield from accesses.skipped(mending, edge.within, follows=True)
+    elif accesses.is_only_summed(mending):
+        yield from accesses.zeroed(mending, edge.within, follows=True)
+
+
+def _avoided(mending: Mending, edge: _Edge) -> Iterator[Fix]:
+    """Without the item, or with something in the place of what is not there."""
+    span, statement = mending.overrun.match.access.span, accesses.statement_of(mending)
+    yield from accesses.skipped(mending, edge.within)
+    yield from accesses.left_early(mending, [edge.part.holder], edge.beyond)
+    if accesses.is_written(mending):
+        return
+    roots = statement.condition if isinstance(statement, forms.If) else accesses.value_of(statement)
+    around = [n for n in forms.walk(roots) if n.span.covers_all(span) and n.span != span]
+    tests = [n for n in around if isinstance(n, forms.Binary) and n.operator in COMPARISONS]
+    if tests:
+        yield _decided(tests[-1], edge, is_whole=tests[-1] is roots)
+    elif around and sum(isinstance(each, forms.Index) for each in forms.walk(roots)) == 1:
+        yield from accesses.zeroed(mending, edge.within, around[0].span)
+    yield from accesses.zeroed(mending, edge.within)
+
+
+def _decided(test: forms.Binary, edge: _Edge, *, is_whole: bool) -> Fix:
+    """What is not there equals nothing, and is neither more nor less than anything."""
+    holds = test.operator == "!="
+    lead = f"{edge.beyond} || " if holds else f"{edge.within} && "
+    opening, closing = ("", "") if is_whole else ("(", ")")
+    edits = [Edit.before(test.span, opening + lead), Edit.after(test.span, closing)]
+    summary = f"Take `{test.span.text}` as {str(holds).lower()} where `{edge.beyond}`."
+    return Fix(summary, edits, follows=False)
+
+
+def _clamped(part: Written, code: str) -> Fix:
+    return Fix(f"Clamp `{part.text}` at the edge.", [part.replaced_by(code)], follows=False)
+
+
+def _wrapped(part: Written, code: str) -> Fix:
+    return Fix(f"Wrap `{part.text}` round the edge.", [part.replaced_by(code)], follows=False)
+
+
+def _stopped_earlier(mending: Mending) -> Iterator[Fix]:
+    """Not in another function, such as a loop that many kernels share."""
+    overrun = mending.overrun
+    axis = next((each for each in overrun.footprint.axes[::-1] if each.bound), None)
+    test = mending.written(axis.bound.test) if axis and axis.bound else None
+    if not (axis and test and test.sign in COMPARISONS and overrun.excess):
+        return
+    items, rest = divmod(overrun.excess, axis.stride)
+    is_near = mending.function_of(test.span) is mending.function_of(overrun.match.access.span)
+    is_near &= items <= _MAX_BORDER and not rest
+    for limit in (each for each in test.operands if is_near and not each.term.varies):
+        code = limit.less(items)
+        yield Fix(f"Stop at `{code}`.", [limit.replaced_by(code)], follows=False)
+
+
+def _less_one(indices: list[Written], *, follows: bool = False) -> Iterator[Fix]:
+    if indices:
+        edits = [each.replaced_by(each.less(1)) for each in indices]
+        yield Fix(f"Subtract 1 from `{indices[0].text}`.", edits, follows)

@@ -1,0 +1,91 @@
+"""Gives a buffer the first values that nothing has given it."""
+
+import re
+from collections.abc import Iterator
+
+from sanitize_runner.diagnosis import culprit, tracing
+from sanitize_runner.fixes.calls import checked_like, loops_around
+from sanitize_runner.fixes.copies import unwritten
+from sanitize_runner.fixes.edits import Edit, Fix
+from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.replay.events import Access, Allocate, HostCall, Transfer
+from sanitize_runner.replay.linear import Sums
+from sanitize_runner.replay.memory import Region
+from sanitize_runner.sources import forms
+
+_SIDES = {"h", "d", "host", "dev", "device", "cpu", "gpu"}
+
+
+def initialise(mending: Mending) -> Iterator[Fix]:
+    """With the host's data, if that never went up. A memset follows only for a sum."""
+    region, host = unwritten(mending), mending.case.host
+    made = next((each for each in host.all(Allocate) if each.region is region), None)
+    if not (region and made and host.call):
+        return
+    fills = [each for each in host.all(Transfer) if each.arguments]
+    uploads = [each for each in fills if each.source and each.source.region.space != "device"]
+    forgotten = _never_uploaded(mending, region)
+    for data in forgotten[:2]:
+        edits = (_filled(mending, model, region, data) for model in (*uploads[-1:], made))
+        is_its_twin = _stem(host.name_of(data)) == _stem(host.name_of(region))
+        summary = f"Copy `{host.name_of(data)}` to the device first."
+        yield Fix(summary, [next(filter(None, edits), None)], is_its_twin)
+    for model in (*[each for each in fills if not each.source][-1:], made):
+        if edit := _filled(mending, model, region, None):
+            # In a loop, only another buffer's memset tells how often this one is to be cleared.
+            is_placed = model is not made or loops_around(host.call) == loops_around(made)
+            follows = is_placed and _is_a_sum(mending)
+            yield Fix(f"Clear `{host.name_of(region)}` first.", [edit], follows)
+            return
+
+
+def _stem(name: str) -> list[str]:
+    """`h_bias`, `dBias` and `bias_dev` are one name."""
+    words = re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", name.rpartition(".")[2])
+    return [word.lower() for word in words if word.lower() not in _SIDES]
+
+
+def _never_uploaded(mending: Mending, buffer: Region) -> list[Region]:
+    """Host arrays of the buffer's size that hold data and were copied nowhere; twins first."""
+    host, sums = mending.case.host, Sums(mending.values)
+    uploaded = {each.source.region for each in host.all(Transfer) if each.source}
+    # A vector that is made with a second argument is filled with it.
+    holding = [each for each in host.names if each.span and re.search(r"\(.*,", each.span.text)]
+    holding += (each.pointer.region for each in host.all(Access))
+    found = [
+        each
+        for each in dict.fromkeys(holding)
+        if each.space in ("host", "pinned") and each not in uploaded
+        if each.size and buffer.size and sums(each.size) == sums(buffer.size)
+    ]
+    return sorted(found, key=lambda each: _stem(host.name_of(each)) != _stem(host.name_of(buffer)))
+
+
+def _filled(mending: Mending, model: HostCall, region: Region, data: Region | None) -> Edit | None:
+    """After the model call, or after the call of the helper that makes it."""
+    statement = mending.statement(tracing.telling_span(model, mending.case.host))
+    if not (statement and region.size):
+        return None
+    names = mending.names(statement.span.tail)
+    pointer, size = names.pointer_to(region), names.of(region.size)
+    source = names.pointer_to(data) if data else "0"
+    if not (pointer and size and source):
+        return None
+    copy = f"cudaMemcpy({pointer}, {source}, {size}, cudaMemcpyHostToDevice)"
+    call = copy if data else f"cudaMemset({pointer}, 0, {size})"
+    return statement.followed_by(checked_like(mending, model, call))
+
+
+def _is_a_sum(mending: Mending) -> bool:
+    access = culprit.faulting_access(mending.case)
+    statement = access.context.path[-1].statement if access else None
+    if not (access and statement):
+        return False
+    if access.kind == "atomic":
+        return re.search("atomic(Add|Inc|Or)", statement.span.text) is not None
+    update = statement.expression if isinstance(statement, forms.Evaluate) else None
+    return (
+        isinstance(update, forms.Assign)
+        and update.operator == "+"
+        and update.target.span == access.span
+    )

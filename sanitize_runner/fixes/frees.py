@@ -1,0 +1,118 @@
+"""Frees each buffer by its own pointer, once, and after its last use."""
+
+import re
+from collections.abc import Iterator
+
+from sanitize_runner.diagnosis import pointer
+from sanitize_runner.fixes.calls import calls_with, loops_around
+from sanitize_runner.fixes.edits import Edit, Fix
+from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.fixes.statements import Statement
+from sanitize_runner.replay.events import Free, Transfer
+from sanitize_runner.replay.memory import Region
+from sanitize_runner.sources import forms
+
+
+def free_later(mending: Mending) -> Iterator[Fix]:
+    case, access = mending.case, pointer.unusable(mending.case)
+    regions = [access.pointer.region] if access else []
+    if isinstance(call := case.host.call, Transfer):
+        regions = [each.region for each in (call.destination, call.source) if each]
+    free = next((each for each in case.host.all(Free) if each.pointer.region in regions), None)
+    twin = case.whole_twin_of(free.pointer.region) if free else None
+    if not (free and twin):
+        return
+    yield from _keep_the_owner(mending, free)
+    if statement := _own_statement(mending, free):
+        yield _moved(mending, free, statement, twin.region)
+
+
+def _own_statement(mending: Mending, free: Free) -> Statement | None:
+    """None in a destructor or a helper, where the same statement frees other buffers too."""
+    function = mending.function_of(free.span)
+    uses = sum(each.span == free.span for each in mending.case.whole_host.all(Free))
+    is_shared = uses > 1 or not function or function.name.startswith("~")
+    return None if is_shared or not free.name.startswith("cuda") else mending.statement(free.span)
+
+
+def _moved(mending: Mending, free: Free, statement: Statement, region: Region) -> Fix:
+    name, calls = free.arguments[0].span.text, calls_with(mending, region)
+    last = calls[-1]
+    function = mending.function_of(free.span)
+    # Where it outlives the function, a trial shows the leak, and that has a fix of its own.
+    is_elsewhere = not any(mending.function_of(each) is function for each in last.context.stack)
+    if isinstance(last, Free) or is_elsewhere:
+        return Fix(f"Remove the early free of `{name}`.", [statement.removed()])
+    steps = (each.statement for each in last.context.path)
+    use = next(
+        (
+            each
+            for each in steps
+            if function
+            and function.span.covers_all(each.span)
+            and not each.span.covers_all(free.span)
+        ),
+        None,
+    )
+    edit = mending.after(use, statement.span.text) if use else None
+    return Fix(f"Free `{name}` after its last use.", [statement.removed(), edit])
+
+
+def _keep_the_owner(mending: Mending, free: Free) -> Iterator[Fix]:
+    """As in `p = make().data()`, where the owner is gone by the end of the statement."""
+    for span in (free.span, *reversed(free.context.stack)):
+        nodes = (
+            each for each in forms.walk(mending.function_of(span)) if span.covers_all(each.span)
+        )
+        owners = (each.owner for each in nodes if isinstance(each, forms.Member))
+        owner = next((each.span for each in owners if isinstance(each, forms.Call)), None)
+        if owner and (statement := mending.statement(owner)):
+            name = "owner"
+            while re.search(rf"\b{name}\b", span.source.text):
+                name = f"kept_{name}"
+            edits = [statement.preceded_by(f"auto {name} = {owner.text};"), Edit(owner, name)]
+            yield Fix("Keep the owner in a variable.", edits)
+            return
+
+
+def _failed_free(mending: Mending) -> Free | None:
+    return call if isinstance(call := mending.case.host.call, Free) else None
+
+
+def free_once(mending: Mending) -> Iterator[Fix]:
+    free = _failed_free(mending)
+    statement = _own_statement(mending, free) if free and not loops_around(free) else None
+    earlier = (each.pointer.region for each in mending.case.host.all(Free))
+    if free and statement and free.pointer.region in earlier:
+        yield Fix("Remove the second free.", [statement.removed()])
+
+
+def free_by_its_start(mending: Mending) -> Iterator[Fix]:
+    if free := _failed_free(mending):
+        given = free.arguments[0].span
+        starts = mending.names(given).pointers_to(free.pointer.region)
+        if start := next((each for each in starts if each != given.text), None):
+            yield Fix(f"Free `{start}`, not `{given.text}`.", [Edit(given, start)])
+
+
+def free_by_its_own_call(mending: Mending) -> Iterator[Fix]:
+    free, space = _failed_free(mending), mending.hypothesis.details.get("space")
+    if free and space in ("pinned", "device") and free.span.text.startswith(free.name):
+        name = "cudaFreeHost" if space == "pinned" else "cudaFree"
+        callee = free.span._replace(end=free.span.start + len(free.name))
+        yield Fix(f"Free it with `{name}`.", [Edit(callee, name)])
+
+
+def empty_the_source(mending: Mending) -> Iterator[Fix]:
+    """In a move constructor."""
+    at = mending.hypothesis.fix_at
+    constructor = mending.function_of(at) if at else None
+    struct = mending.case.program.structs.get(constructor.name) if constructor else None
+    if not (constructor and struct and "&&" in constructor.parameters[0].span.text):
+        return
+    source, body = constructor.parameters[0].name, constructor.body
+    pointers = (each.name for each in struct.fields if isinstance(each.type, forms.PointerType))
+    code = " ".join(f"{source}.{name} = nullptr;" for name in pointers)
+    last = body.statements[-1:] if isinstance(body, forms.Block) else ()
+    edit = mending.after(last[0], code) if last else Edit(body.span, f"{{ {code} }}")
+    yield Fix(f"Leave `{source}` with no pointer after the move.", [edit if code else None])

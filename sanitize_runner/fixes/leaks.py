@@ -1,0 +1,91 @@
+"""Adds the free that is missing."""
+
+import re
+from collections.abc import Iterator
+
+from sanitize_runner.fixes.calls import calls_with, checked_like, loops_around
+from sanitize_runner.fixes.edits import Edit, Fix
+from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.replay.events import Allocate, Free, HostCall
+from sanitize_runner.sources import forms
+from sanitize_runner.sources.forms import Span
+
+
+def add_a_free(mending: Mending) -> Iterator[Fix]:
+    call, whole = mending.case.host.call, mending.case.whole_host
+    is_plain = isinstance(call, Allocate) and call.name.startswith("cuda")
+    made = whole.twin_of(call) if isinstance(call, Allocate) and is_plain else None
+    if not (made and whole.saw_every_free):
+        return
+    free = next((each for each in whole.all(Free) if each.pointer.region is made.region), None)
+    if not free:
+        yield next(_beside_the_others(mending, made), None) or _at_the_end(mending, made)
+    elif len(loops_around(free)) < len(loops_around(made)):
+        yield _in_each_turn(mending, made, free)
+    else:
+        yield from _before_early_returns(mending, made, free)
+
+
+def _freeing(mending: Mending, made: Allocate, model: HostCall, at: Span) -> tuple[str, str] | None:
+    """The buffer's name there, and the statement that frees it."""
+    name = mending.names(at, [model]).pointer_to(made.region)
+    if not name:
+        return None
+    last_word = re.split(r"\W", name)[-1]
+    is_const = re.search(rf"const \w+ ?\*[\w ]*\b{last_word};", at.source.text)
+    function = "cudaFreeHost" if made.region.space == "pinned" else "cudaFree"
+    return name, checked_like(mending, model, f"{function}({'(void*)' * bool(is_const)}{name})")
+
+
+def _beside_the_others(mending: Mending, made: Allocate) -> Iterator[Fix]:
+    calls = mending.case.whole_host.all(HostCall)
+    last_use = calls.index([made, *calls_with(mending, made.region)][-1])
+    for model in calls[:last_use:-1]:
+        is_apt = model.name.startswith("cudaFree") and loops_around(model) == loops_around(made)
+        statement = mending.statement(model.span) if is_apt else None
+        found = _freeing(mending, made, model, statement.span) if statement else None
+        if found and statement and not statement.is_bare:
+            yield Fix(f"Free `{found[0]}`.", [statement.followed_by(found[1])])
+
+
+def _at_the_end(mending: Mending, made: Allocate) -> Fix:
+    """Of the innermost block that holds the buffer and all its uses."""
+    uses = [made, *(c for c in calls_with(mending, made.region) if not isinstance(c, Free))]
+    for step in reversed(made.context.path):
+        block = step.statement
+        is_braced = isinstance(block, forms.Block) and block.span.text.startswith("{")
+        holds_all = all(any(s.statement is block for s in each.context.path) for each in uses)
+        found = _freeing(mending, made, made, block.span.tail) if is_braced and holds_all else None
+        if not (found and isinstance(block, forms.Block)):
+            continue
+        (name, code), last = found, block.statements[-1]
+        if not isinstance(last, forms.Jump):
+            return Fix(f"Free `{name}`.", [mending.after(last, code)])
+        if name not in last.span.text and (statement := mending.statement(last.span)):
+            return Fix(f"Free `{name}`.", [statement.preceded_by(code)])
+    return Fix("", [None])
+
+
+def _in_each_turn(mending: Mending, made: Allocate, free: Free) -> Fix:
+    """A loop allocates it again and again, and only the last is freed."""
+    added, statement = _at_the_end(mending, made), mending.statement(free.span)
+    edits = [*added.edits, statement.removed() if statement else None]
+    return Fix(f"Free `{free.arguments[0].span.text}` in each turn of the loop.", edits)
+
+
+def _before_early_returns(mending: Mending, made: Allocate, free: Free) -> Iterator[Fix]:
+    """An early return from `main` is a failure, and the leak only follows from that."""
+    function, statement = mending.function_of(free.span), mending.statement(free.span)
+    start = next((s for s in made.context.stack if mending.function_of(s) is function), None)
+    if not (function and statement and start) or function.name == "main":
+        return
+    jumps = (each for each in forms.walk(function) if isinstance(each, forms.Jump))
+    between = (
+        j for j in jumps if j.kind == "return" and start.end < j.span.start < free.span.start
+    )
+    edits: list[Edit | None] = []
+    for each in filter(None, (mending.statement(jump.span) for jump in between)):
+        braced = Edit(each.span, f"{{ {statement.span.text} {each.span.text} }}")
+        edits.append(each.preceded_by(statement.span.text) or braced)
+    if edits:
+        yield Fix(f"Free `{free.arguments[0].span.text}` before returning early too.", edits)

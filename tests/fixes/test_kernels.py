@@ -1,0 +1,133 @@
+"""Each explanation's edit; and no patch where that would decide something for the author."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.diagnosis.scenes import COPY, LAUNCH, READ, SCENES, A, B, I, below, row
+from tests.fixes.lines import offered
+
+PATCHES = {
+    "no-guard": "if (i >= len) return;",
+    "no-guard: in the last tile": "= start + threadIdx.x < len ? in[start + threadIdx.x] : 0;",
+    "no-guard: along y": "if (y >= h) return;",
+    "no-guard: of a tiled product": "if (x < w && t * 8 + threadIdx.y < h) sum +=",
+    "no-guard: of a warp's row": "if (r >= len) return;",
+    "no-guard: but one on the wrong index": "if (i >= len) return;",
+    "no-guard: beside an optional pointer": "if (i >= len) return;",
+    "either-guard": "if (x >= w || y >= h) return;",
+    "wrong-limit": "if (x >= w || y >= h) return;",
+    "inclusive-guard": "if (i >= len) return;",
+    "inclusive-guard: in a loop macro": "i < (n);",
+    "inclusive-guard: in a blur": "if (y + dy >= 0 && y + dy < h)",
+    "inclusive-clamp": "y + 1 > h - 1 ? h - 1 : y + 1;",
+    "inclusive-clamp: in a helper": "within(i + 1, 0, len - 1);",
+    "one-too-far: counting down": "for (int j = len - 1; j >= 0; j--)",
+    "guard-too-short: unrolled": "if (i + j < len) out[i + j] = 1;",
+    "narrow-arithmetic": "long long at = (long long)i * len;",
+    "signed-byte-index": "int c = (unsigned char)((char*)in)[i];",
+    "wrong-stride": "int at = y * w + x;",
+    "wrong-stride: in a macro": "#define AT(r, c) ((r) * w + (c))",
+    "wrong-stride: of another buffer": "out[y * w + x] = v;",
+    "wrong-stride: inside a border": "out[y * w + x] = 1;",
+    "wrong-stride: from a flat index": "out[y * w + x] = 1;",
+    "swapped-arguments": "(a, b, w, h);",
+    "swapped-buffers": "(b, a, n);",
+    "count-in-bytes": "(a, b, n);",
+    "count-too-large": "(a, b, n);",
+    "last-chunk": "(a + at, b, n - at < m ? n - at : m);",
+    "size-in-elements": "cudaMalloc(&a, n * sizeof(float));",
+    "wrong-sizeof": "size_t bytes = n * sizeof(float);",
+    "short-allocation": "cudaMalloc(&a, n * sizeof(float));",
+    "slot-per-block": "((n + 63) / 64) * sizeof(float)",
+    "short-dynamic-shared": "size_t room = (64 + 64) * sizeof(float);",
+    "short-array": "__shared__ float tile[64];",
+    "short-array: with no room for its halo": "__shared__ float tile[64 + 2];",
+    "freed": "cudaFree(b);",
+    "short-fill": "cudaMemset(b, 0, n * sizeof(float));",
+    "short-grid": "fill<<<(n + 63) / 64, 64>>>(b, n);",
+}
+CHOICES = {
+    "one-too-far": ["i < len - 1", "i < len && i + 1 < len", ": 0)", ": len - 1]", "% len]"],
+    "negative-index": ["y >= 1)", "y >= 1 ? in[", "(y >= 1 ? y - 1 : 0)", "(y - 1 + h) % h"],
+    "sentinel-index": ["if (id >= 0)", "if (id < 0) return;", "id >= 0 ? table[id] : 0"],
+    "one-based-index": ["table[id - 1]"],
+    "never-written": ["cudaMemset(b, 0, n * sizeof(float));"],
+    "straddling-vector": [],
+    "null-pointer": [],
+}
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_the_patch(name):
+    patch, _ = offered(SCENES[name].case())
+    assert PATCHES[name] in patch if name in PATCHES else patch is None
+
+
+@pytest.mark.parametrize("name", CHOICES)
+def test_the_choices(name):
+    _, alternatives = offered(SCENES[name].case())
+    assert all(part in each for part, each in zip(CHOICES[name], alternatives, strict=True))
+
+
+@pytest.mark.parametrize("name", PATCHES)
+def test_a_log_alone_gives_no_other_patch(name):
+    recorded, alone = (offered(SCENES[name].case(is_recorded=each))[0] for each in (True, False))
+    assert alone in (recorded, None)
+
+
+def test_a_count_and_a_size_that_could_each_be_wrong_are_a_choice():
+    host, arguments = f"{A}\n{B}\n k<<<2, 64>>>(a, b, m);", {"out": "a", "in": "b", "len": 120}
+    scene = row(f"{I}\nif (i < len) out[i] = 1;  // FAULT", below(120), host, arguments=arguments)
+    expected = ["cudaMalloc(&a, m * sizeof(float));", "k<<<2, 64>>>(a, b, n);"]
+    assert offered(scene.case()) == (None, expected)
+
+
+@pytest.mark.parametrize("teamwork", ["__syncthreads();", "len = __shfl_down_sync(~0u, len, 1);"])
+def test_no_thread_leaves_while_others_wait_for_it(teamwork):
+    scene = row(f"{I}\nout[i] = 1;  // FAULT\n{teamwork.replace('len', 'i')}", below(128))
+    assert offered(scene.case())[0] == "if (i < len) out[i] = 1;"
+
+
+def test_a_zero_is_no_patch_where_the_data_is_compared():
+    scene = SCENES["no-guard: in the last tile"]
+    kernel = scene.kernel.replace("__syncthreads();", "__syncthreads(); *out = min(*tile, *out);")
+    patch, (choice,) = offered(replace(scene, kernel=kernel).case())
+    assert patch is None
+    assert ": 0;" in choice
+
+
+@pytest.mark.parametrize(
+    ("host_array", "expected"),
+    [
+        ("float* h = (float*)malloc(n * sizeof(float));", "(h, a, n * sizeof(float), cudaMem"),
+        ("char* h = (char*)malloc(n);", None),
+    ],
+)
+def test_a_copy_grows_with_its_buffer_if_the_host_has_room(host_array, expected):
+    copy = "cudaMemcpy(h, a, n, cudaMemcpyDeviceToHost);"
+    host = f"{host_array}\ncudaMalloc(&a, n);\n{B}\n{LAUNCH}\n{copy}"
+    patch, _ = offered(row(COPY, below(100), host, buffers=dict(a=100, b=400)).case())
+    assert expected in patch if expected else patch is None
+
+
+def test_a_count_that_the_copy_and_the_hosts_array_share_is_mended_where_it_is_made():
+    host = f"""int parts = n / 64;\ncudaMalloc(&a, parts * sizeof(float));\n{B}\n{LAUNCH}
+    std::vector<float> h(parts);
+    cudaMemcpy(h.data(), a, parts * sizeof(float), cudaMemcpyDeviceToHost);"""
+    scene = replace(SCENES["slot-per-block"], host=host)
+    assert offered(scene.case())[0] == "int parts = (n + 63) / 64;"
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [
+        ("", "cudaMemset(b, 0, n * sizeof(float));"),
+        ("std::vector<float> expected(n, 1);", "cudaMemset(b, 0, n * sizeof(float));"),
+        ("std::vector<float> h_b(n, 1);", "cudaMemcpy(b, h_b.data(), n * sizeof(float), cudaMem"),
+    ],
+)
+def test_a_sum_is_cleared_unless_the_host_has_its_first_values(host, expected):
+    body = f"{I}\nif (i < len) ((float*)in)[i] += 1;  // FAULT"
+    scene = row(body, below(100), f"{host}\n{A}\n{B}\n{LAUNCH}", **READ, is_uninitialized=True)
+    assert offered(scene.case())[0].startswith(expected)
