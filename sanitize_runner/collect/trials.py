@@ -64,7 +64,9 @@ class Trials:
         self._first, self._scratch, self._stop = first, real_path(scratch), stop
         self._stdin = spool_at(first.stdin) if first.stdin else None
         self._loose_sources: LooseSources | None = None
-        self.is_possible = options.verifies and bool(target.sources or options.build)
+        # A trial makes one build, which would prove nothing of a fault that another build shows.
+        can_build = bool(target.sources or options.build)
+        self.is_possible = options.verifies and can_build and not options.schedule.compare_builds
 
     def run(self, candidates: Sequence[Candidate]) -> list[Trial]:
         """Each maps resolved original paths to their patched bytes."""
@@ -173,9 +175,7 @@ class Trials:
         return replace(
             options,
             tools=replace(options.tools, sanitizer_flags=flags),
-            schedule=replace(
-                options.schedule, thorough=True, compare_builds=False, repeat=1, jobs=1
-            ),
+            schedule=replace(options.schedule, thorough=True, jobs=1),
             log_dir=None,
         )
 

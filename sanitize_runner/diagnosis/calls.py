@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sanitize_runner.aggregate.sites import error_of
-from sanitize_runner.diagnosis import culprit, pointer, tracing
+from sanitize_runner.diagnosis import culprit, frees, pointer, tracing
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import (
     Code,
@@ -17,7 +17,7 @@ from sanitize_runner.diagnosis.explanation import (
 )
 from sanitize_runner.model.measured import MeasuredCall
 from sanitize_runner.model.vocabulary import Confidence
-from sanitize_runner.replay.events import Allocate, Free, Launch, Transfer
+from sanitize_runner.replay.events import Allocate, Launch, Transfer
 from sanitize_runner.replay.memory import Pointer
 from sanitize_runner.replay.terms import Term, Valuation
 from sanitize_runner.sources.forms import Span
@@ -87,7 +87,9 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
             threads=math.prod(block),
         )
     elif 0 in grid and launch:
-        yield _empty_grid(case, launch.grid[grid.index(0)], confidence)
+        yield _empty_side(case, launch.grid[grid.index(0)], confidence)
+    elif 0 in block and launch:
+        yield _empty_side(case, launch.block[block.index(0)], confidence)
     elif 0 in grid + block:
         yield suppose("empty-launch", confidence, at, count="its count")
     elif max(grid[1:]) > _MAX_GRID_YZ:
@@ -106,74 +108,16 @@ def _extents(measured: tuple[int, ...] | None, written: tuple[Term, ...] | None)
     return [1 if each is None else each for each in known]
 
 
-def _empty_grid(case: Case, blocks: Term, confidence: Confidence) -> Hypothesis:
+def _empty_side(case: Case, blocks: Term, confidence: Confidence) -> Hypothesis:
     if (division := tracing.rounds_down(blocks)) and _value(division.operands[0]) != 0:
         return suppose("grid-rounds-to-0", confidence, division.span, grid=division)
     # The test for nothing to do goes right after the count is known.
-    inside = blocks.bare.walk()
+    inside = blocks.walk()
     count = next(
         (t for t in inside if t.operator in ("variable", "parameter") and not t.value), None
     )
     at = count.span if count and count.operator == "variable" else case.call_at
-    return suppose("empty-launch", confidence, at, count=count or "its count")
-
-
-def _is_a_failed_free(case: Case) -> bool:
-    return case.is_error("InvalidValue InvalidDevicePointer", r"cudaFree|cuMemFree")
-
-
-def _freed(case: Case) -> Culprit | None:
-    call, measured = case.host.call, case.measured.call or MeasuredCall()
-    traced = call.pointer if isinstance(call, Free) else None
-    return culprit.of_a_pointer(case, traced, measured.destination)
-
-
-def bad_free(case: Case) -> Iterator[Hypothesis]:
-    if not _is_a_failed_free(case):
-        return
-    buffer, at, call = _freed(case), case.call_at, case.host.call
-    measured = buffer.measured if buffer else None
-    address = case.measured.call.destination if case.measured.call else None
-    offset = _value(call.pointer.offset) if isinstance(call, Free) else None
-    offset = address - measured.address if address and measured else offset
-    is_freed = (
-        measured.freed_by is not None if measured else bool(buffer.freed_at if buffer else None)
-    )
-    confidence: Confidence = "certain" if measured else "likely"
-    line = buffer.freed_at.line if buffer and buffer.freed_at else None
-    frames = (*case.callers, *case.stacks.own(measured.freed_by or () if measured else ()))
-    owner = next(filter(None, map(pointer.destructor_of, frames)), None)
-    if offset:
-        yield suppose("moved-pointer", confidence, at, offset=offset)
-    elif owner and (is_freed or not measured):
-        confidence = "certain" if is_freed and measured else "possible"
-        yield _two_owners(case, owner, confidence)
-    elif is_freed:
-        yield suppose("freed-twice", confidence, at, line=line)
-    elif buffer and buffer.space != ("pinned" if "Host" in (case.message.api or "") else "device"):
-        yield suppose("wrong-free", "likely", at, space=buffer.space, api=Code(case.message.api))
-    else:
-        yield suppose("bad-free", "possible", at)
-
-
-def _two_owners(case: Case, name: str, confidence: Confidence) -> Hypothesis:
-    """The edit belongs in the constructor that copies the pointer, or where one is lacking."""
-    struct = case.program.structs.get(name)
-    copying = [
-        each.span
-        for each in case.program.methods(name, name)
-        if len(each.parameters) == 1 and getattr(each.parameters[0].type, "name", None) == name
-    ]
-    at = (
-        copying[-1]
-        if copying
-        else struct.span._replace(end=struct.span.start + 1)
-        if struct
-        else None
-    )
-    return suppose(
-        "owner-keeps-pointer" if copying else "owner-is-copied", confidence, at, owner=Code(name)
-    )
+    return suppose("empty-launch", confidence, at, count=count or blocks)
 
 
 def _ends(case: Case) -> list[_End]:
@@ -255,7 +199,7 @@ def bad_pitch(case: Case) -> Iterator[Hypothesis]:
 
 
 def culprit_of(case: Case) -> Culprit | None:
-    if _is_a_failed_free(case):
-        return _freed(case)
+    if frees.is_a_failed_free(case):
+        return frees.freed(case)
     end = _faulty_end(case) if case.is_error(_COPY_ERRORS, _COPIES) else None
     return end.buffer if end else None

@@ -7,7 +7,7 @@ from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.events import Access, HostCall, Transfer
 from sanitize_runner.replay.library import TICKET
 from sanitize_runner.replay.memory import Record
-from sanitize_runner.replay.terms import REAL, Term, Width
+from sanitize_runner.replay.terms import INT, REAL, Term, Width
 
 #: What is written for "none", in the integer types that hold indices.
 _SENTINELS = {-1, 0xFF, 0xFFFF, 0x7FFF_FFFF, 0xFFFF_FFFF, -0x8000_0000}
@@ -34,6 +34,10 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
         yield suppose(reason, "possible", data.span or match.access.span, data=load.span)
     elif load.width == Width(8) and _is_negative_byte(overrun):
         yield suppose("signed-byte-index", "likely", load.span, data=load.span)
+    elif match.offset < 0 and (product := _scaled_in_32_bits(data)):
+        offset = match.access.pointer.offset
+        yield suppose("scaled-data", "possible", product.span, product=product, offset=offset)
+        yield from _stored_index(overrun, data, is_the_only_data=False)
     elif load.name == TICKET:
         yield suppose("unchecked-counter", "possible", match.access.span, data=load.span)
     elif call and _counts(call) and not _read_of(overrun, load):
@@ -41,6 +45,13 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
         yield suppose("range-too-long", "possible", call.span, **names)
     else:
         yield from _stored_index(overrun, data, is_the_only_data=len(loaded) == 1)
+
+
+def _scaled_in_32_bits(data: Term) -> Term | None:
+    """As in `t * columns / span` or a hash: only the product need be large to turn negative."""
+    reduced = (each.operands[0] for each in data.walk() if each.operator in ("/", "%", ">>"))
+    products = (t for each in reduced for t in each.walk() if t.operator == "*" and t.loads)
+    return next((each for each in products if each.width == INT and each.span), None)
 
 
 def _is_negative_byte(overrun: Overrun) -> bool:

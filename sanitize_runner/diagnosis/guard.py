@@ -1,16 +1,17 @@
 """Explanations in which a guard is missing, or lets too much through."""
 
+import re
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, likely_if, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.model.vocabulary import Confidence
-from sanitize_runner.replay.events import Barrier, Transfer
+from sanitize_runner.replay.bounds import Bound
+from sanitize_runner.replay.events import Barrier
 from sanitize_runner.replay.footprint import Axis
-from sanitize_runner.replay.linear import Sums
 from sanitize_runner.replay.matching import ON_CHIP
-from sanitize_runner.replay.terms import COUNTERS, Term, Valuation
+from sanitize_runner.replay.terms import COMPARISONS, COUNTERS, Term
 from sanitize_runner.sources.forms import Span
 
 
@@ -42,7 +43,7 @@ def _surplus_threads(overrun: Overrun, open_axes: list[Axis]) -> Iterator[Hypoth
         is_rounded_up &= match.distance < footprint.item and len(reported[0]) == 1
     if match.region.space in ON_CHIP and not (room and length):
         return
-    is_rounded_up = is_rounded_up or (excess is not None and _is_the_size_of_the_data(overrun))
+    is_rounded_up = is_rounded_up or (excess is not None and overrun.has_the_size_of_its_data)
     is_clear = (is_surplus and is_rounded_up) or (room is not None and length is not None)
     yield suppose(
         "no-guard",
@@ -53,17 +54,6 @@ def _surplus_threads(overrun: Overrun, open_axes: list[Axis]) -> Iterator[Hypoth
         launched=axis.count,
         room=room,
     ).backed_by(0 if is_surplus or is_clear or not _is_cut_to_size(overrun) else -25)
-
-
-def _is_the_size_of_the_data(overrun: Overrun) -> bool:
-    """The host copies all of the buffer to or from an array of its own that is no longer."""
-    case, sums = overrun.case, Sums(Valuation())
-    made = case.whole_twin_of(overrun.match.region)
-    size = made.region.size if made else None
-    copies = (each for each in case.whole_host.all(Transfer) if made and size)
-    ends = ([end.region for end in (each.destination, each.source) if end] for each in copies)
-    others = (e for each in ends if made and made.region in each for e in each if e.space == "host")
-    return any(size and each.size and sums(each.size) == sums(size) for each in others)
 
 
 def _is_cut_to_size(overrun: Overrun) -> bool:
@@ -123,7 +113,7 @@ def inclusive(overrun: Overrun) -> Iterator[Hypothesis]:
         is_mended = footprint.fills(size, less=sum(axis.stride for axis in chosen))
         is_open_ended = footprint.end is None and overrun.match.distance < footprint.item
         if bound and (is_mended or is_open_ended):
-            if is_mended and _is_launched_for_one_more(overrun, bound.limit):
+            if is_mended and _is_one_more_meant(overrun, bound):
                 yield suppose(
                     "one-more-item", overrun.confidence(), overrun.size_at, limit=bound.limit
                 )
@@ -183,17 +173,23 @@ def _inclusive_range(overrun: Overrun) -> Iterator[Hypothesis]:
             yield _too_inclusive(overrun, bound.test, "possible")
 
 
-def _is_launched_for_one_more(overrun: Overrun, limit: Term) -> bool:
-    """The host itself counts `n + 1`, so the guard's `<= n` is meant."""
-    sums, count = overrun.footprint.sums, limit.bare
-    launch = (*overrun.run.grid_size, *overrun.run.block_size)
-    return any(
-        term.operator == "+"
-        and term.operands[0].bare is count
-        and sums(term.operands[1]).number == 1
-        for extent in launch
-        for term in extent.walk()
+def _is_one_more_meant(overrun: Overrun, bound: Bound) -> bool:
+    """The launch itself counts `n + 1`, or the kernel treats the item `n` apart."""
+    sums, count, test = overrun.footprint.sums, bound.limit.bare, bound.test
+    launch = (
+        term for each in (*overrun.run.grid_size, *overrun.run.block_size) for term in each.walk()
     )
+    sides = (term.operands for term in launch if term.operator == "+")
+    under = (
+        a.context.guards
+        for a in overrun.run.accesses
+        if any(test in g.walk() for g in a.context.guards)
+    )
+    tests = (t for guards in under for g in guards for t in g.walk() if t is not test)
+    # `i < n` within `i <= n` singles the last item out; `j < n` beside it says nothing.
+    compared = ((t.operands[0], t.operands[1]) for t in tests if t.operator in COMPARISONS)
+    is_singled_out = any(b.bare is count and sums(a).varying == bound.subject for a, b in compared)
+    return is_singled_out or any(a.bare is count and sums(b).number == 1 for a, b in sides)
 
 
 def straddling(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -214,7 +210,7 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
     match, constant = overrun.match, footprint.constant or 0
     if not size or not excess or excess < 0 or overrun.has_data or match.offset < 0:
         return
-    at, item = match.access.span, footprint.item
+    at, item = _index_at(overrun), footprint.item
     test = next((axis.bound.test for axis in reversed(footprint.axes) if axis.bound), None)
     steps = {item, *(axis.stride for axis in footprint.axes)}
     if any(step <= constant and footprint.fills(size, less=step) for step in steps):
@@ -228,6 +224,15 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
         is_passed = bool(constant) and bool(overrun.arguments_in(match.access.pointer.offset))
         is_clear = (not is_passed or reach * 8 < size) and match.region.space not in ON_CHIP
         yield suppose("guard-too-short", overrun.confidence(is_clear), at, test=test)
+
+
+def _index_at(overrun: Overrun) -> Span:
+    """The access; or, where that is through a reference, the place that indexes the array."""
+    access = overrun.match.access
+    sums = (
+        t.span for t in access.pointer.offset.walk() if t.operator == "+" and t.span and t.varies
+    )
+    return access.span if re.search(r"[\[+]", access.span.text) else next(sums, None) or access.span
 
 
 def _is_the_count(overrun: Overrun) -> bool:

@@ -5,12 +5,29 @@ from collections.abc import Iterator
 
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
+from sanitize_runner.replay.terms import Term, Valuation
 
 
 def wrapped(overrun: Overrun) -> Iterator[Hypothesis]:
     match = overrun.match
-    access, narrow = match.access, match.at_fault
-    wide = narrow.unwrapped()
+    for narrow in filter(None, (match.at_fault, match.dumped)):
+        if first := _first_to_wrap(overrun, narrow):
+            wide = narrow.unwrapped()
+            is_below_0 = not first.width.is_signed and (wide(first) or 0) < 0
+            yield suppose(
+                "unsigned-wrap" if is_below_0 else "narrow-arithmetic",
+                "likely" if narrow is match.dumped else overrun.confidence(),
+                first.span,
+                term=first,
+                meant=wide(first),
+                result=narrow(first),
+                bits=first.width.bits,
+            )
+            return
+
+
+def _first_to_wrap(overrun: Overrun, narrow: Valuation) -> Term | None:
+    access, wide = overrun.match.access, narrow.unwrapped()
     meant = wide(access.pointer.offset)
     suspects = [guard for guard in access.context.guards if wide(guard) == 0]
     if meant is not None and meant != narrow(access.pointer.offset):
@@ -18,17 +35,7 @@ def wrapped(overrun: Overrun) -> Iterator[Hypothesis]:
     elif (size := overrun.size_term) and wide(size) != narrow(size):
         suspects.append(size)
     differing = [t for each in suspects for t in each.walk() if t.span and wide(t) != narrow(t)]
-    if first := min(differing, key=lambda term: term.depth, default=None):
-        is_below_0 = not first.width.is_signed and (wide(first) or 0) < 0
-        yield suppose(
-            "unsigned-wrap" if is_below_0 else "narrow-arithmetic",
-            overrun.confidence(),
-            first.span,
-            term=first,
-            meant=wide(first),
-            result=narrow(first),
-            bits=first.width.bits,
-        )
+    return min(differing, key=lambda term: term.depth, default=None)
 
 
 def negative(overrun: Overrun) -> Iterator[Hypothesis]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from sanitize_runner.diagnosis import tracing
+from sanitize_runner.diagnosis import tracing, witnesses
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import likely_if
 from sanitize_runner.model.vocabulary import Confidence
@@ -84,7 +84,14 @@ class Overrun:
             return start
         limits = [axis.bound.limit for axis in self.footprint.axes if axis.bound]
         trusted = [*limits, *self.run.block_size, *tracing.other_sizes(host, self.match.region)]
+        if not tracing.sizeofs_in(term):  # it may be a count that is right as a count
+            counts = witnesses.counts_of_elements(self.case)
+            trusted += (t for t in term.walk() if t.operator == "variable" and t.span in counts)
         return tracing.made_at(term, start, self.case.program, trusted)
+
+    @cached_property
+    def has_the_size_of_its_data(self) -> bool:
+        return witnesses.has_the_size_of_its_data(self.case, self.match.region)
 
     @property
     def has_data(self) -> bool:

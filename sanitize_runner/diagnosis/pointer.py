@@ -79,6 +79,16 @@ def destructor_of(frame: Frame) -> str | None:
     return name[1:] if name.startswith("~") else None
 
 
+def taken_by_value(case: Case, owner: str) -> Span | None:
+    """The one parameter of a host function that copies an object of this class."""
+    functions = (f for named in case.program.functions.values() for f in named if not f.is_kernel)
+    parameters = (each for function in functions for each in function.parameters)
+    found = [
+        p.span for p in parameters if getattr(p.type, "name", "") == owner and not p.is_reference
+    ]
+    return found[0] if len(found) == 1 else None
+
+
 def measured_free(case: Case, buffer: MeasuredBuffer) -> Span | bool:
     """A destructor frees for whoever let the owner go, so it is that caller's line."""
     if buffer.freed_by is None:

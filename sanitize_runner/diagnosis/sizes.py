@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from sanitize_runner.diagnosis import tracing
+from sanitize_runner.diagnosis import tracing, witnesses
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun, Peer
 from sanitize_runner.replay.events import Access, Transfer
@@ -25,7 +25,8 @@ def wrong_unit(overrun: Overrun) -> Iterator[Hypothesis]:
     is_unscaled = not tracing.sizeofs_in(term) and not _is_scaled(overrun, term)
     is_enough = _would_be_enough(overrun, 1)
     if is_unscaled and tracing.is_traced(term) and is_enough is not False:
-        confidence, at = overrun.confidence(is_enough), overrun.size_at
+        confidence = overrun.confidence(is_enough and not _is_in_bytes(overrun))
+        at = overrun.size_at
         yield suppose("size-in-elements", confidence, at, written=term, element=element)
     for sizeof in written:
         unit = int(sizeof.value or 1)
@@ -46,6 +47,14 @@ def wrong_unit(overrun: Overrun) -> Iterator[Hypothesis]:
         elif counts and is_enough:
             at, details = tracing.argument_at(counts[0]), {"unit": unit, "element": element}
             yield suppose("count-of-parts", overrun.confidence(), at, argument=counts[0], **details)
+
+
+def _is_in_bytes(overrun: Overrun) -> bool:
+    """For a size with no `sizeof`: the host's data is no longer, or its name says so."""
+    term = overrun.size_term
+    names = " ".join(each.text for each in term.walk() if each.span) if term else ""
+    is_named = re.search("(?i)byte", names) and any(p.overruns for p in overrun.peers)
+    return overrun.has_the_size_of_its_data or bool(is_named)
 
 
 def _is_scaled(overrun: Overrun, size: Term) -> bool:
@@ -77,6 +86,7 @@ def count_in_bytes(overrun: Overrun) -> Iterator[Hypothesis]:
     for count in _counts(overrun) if element > 1 else ():
         value = overrun.match.values(count) or 0
         is_bytes = any(each.value in (element, None) for each in tracing.sizeofs_in(count))
+        is_bytes = is_bytes or (value == overrun.size and _is_in_bytes(overrun))
         if is_bytes and overrun.supposing({count: value // element}).fills(overrun.size):
             at, details = tracing.argument_at(count), {"value": value, "meant": value // element}
             yield suppose("count-in-bytes", overrun.confidence(), at, argument=count, **details)
@@ -100,6 +110,10 @@ def swapped(overrun: Overrun) -> Iterator[Hypothesis]:
             _is_named_as(first, second)
             or _is_named_as(second, first)
             or any(peer.overruns for peer in overrun.peers)
+            or any(
+                now.footprint.fills(now.size) and not was.footprint.fills(was.size)
+                for was, now in zip(overrun.peers, after, strict=True)
+            )
             or _sizes_the_grid(overrun, second)
         )
         yield suppose(
@@ -175,14 +189,29 @@ def too_small(overrun: Overrun) -> Iterator[Hypothesis]:
     axis = footprint.axes[-1]
     if footprint.end is None and not (axis.bound or axis.blocks):
         return
-    witnesses = [p for p in overrun.peers if any(_is_alike(axis, a) for a in p.footprint.axes)]
-    agree = [each for each in witnesses if each.footprint.fills(each.size)]
-    disagree = [each for each in witnesses if each.overruns]
+    alike = [p for p in overrun.peers if any(_is_alike(axis, a) for a in p.footprint.axes)]
+    agree = [each for each in alike if each.footprint.fills(each.size)]
+    disagree = [each for each in alike if each.overruns]
     yield _short_allocation(overrun, agree, disagree)
     if not agree and not overrun.has_the_right_limit:
         yield from _limit_too_high(overrun, disagree)
     if disagree and axis.kinds == {"block"} and not axis.bound and axis.blocks:
         yield suppose("grid-too-large", "possible", axis.blocks.span, blocks=axis.count)
+
+
+def one_more(overrun: Overrun) -> Iterator[Hypothesis]:
+    """One step too far is no slip of this kernel's, if another takes the same step."""
+    footprint, size = overrun.footprint, overrun.size
+    steps = {footprint.item, *(axis.stride for axis in footprint.axes)}
+    if (
+        not size
+        or overrun.excess not in steps
+        or overrun.has_data
+        or _is_filled_by_the_host(overrun)
+    ):
+        return
+    if footprint.end in witnesses.ends_in_other_kernels(overrun.case, overrun.match.region, size):
+        yield suppose("one-more-item", overrun.confidence(), overrun.size_at)
 
 
 def last_chunk(overrun: Overrun) -> Iterator[Hypothesis]:

@@ -11,7 +11,7 @@ from sanitize_runner.replay.events import Access, Allocate, HostCall, Launch, Tr
 from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.kernel import KernelReplay, KernelRun
 from sanitize_runner.replay.linear import solved
-from sanitize_runner.replay.memory import Region, pointers_in
+from sanitize_runner.replay.memory import Region
 from sanitize_runner.replay.terms import Valuation
 from sanitize_runner.sources.forms import Span
 
@@ -61,7 +61,7 @@ class _Unwritten:
             call
             for call in self.case.host.all(HostCall)
             if not isinstance(call, Transfer | Allocate)
-            if any(p.region is self.region for a in call.arguments for _, p in pointers_in(a.value))
+            if call.is_given(self.region)
         ]
 
     def writes_of(self, run: KernelRun | None) -> list[Footprint]:

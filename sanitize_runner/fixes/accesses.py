@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from sanitize_runner.fixes.convergence import is_teamwork
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written
-from sanitize_runner.replay.events import Access, Barrier
-from sanitize_runner.replay.terms import Term
+from sanitize_runner.replay.events import Access
+from sanitize_runner.replay.matching import ON_CHIP
+from sanitize_runner.replay.statements import differs_by_thread
+from sanitize_runner.replay.terms import COMPARISONS, Term
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
 
-_TEAMWORK = re.compile(r"__shfl|_sync\b|__sync|cub::|cg::|cooperative_groups|wmma::")
+_NO_SUM = re.compile(r"(?i:min|max)\w* ?\(|[*/&^]=|atomicAnd")
 _KEEP_A_ZERO = {"+", "*", "cast", "variable", "parameter", "load", "unknown"}
 
 
@@ -33,6 +36,8 @@ def indices_of(mending: Mending, access: Access | None = None) -> list[Written]:
     while offset.operator == "+" and not offset.span:
         offset, step = offset.operands
         terms += step.operands[:1] if step.operator == "*" else []
+    if not written:  # through a reference, which was indexed where it was bound
+        return [*filter(None, (mending.written(each) for each in terms if each.operator == "+"))]
     return [Written(term, each, program) for term, each in zip(terms, written, strict=False)]
 
 
@@ -66,22 +71,29 @@ def can_be_skipped(mending: Mending) -> bool:
 
 
 def is_only_summed(mending: Mending) -> bool:
-    """Nothing compares, divides by or transforms the kernel's data, so a 0 changes no result."""
-    accesses = mending.overrun.run.accesses
-    terms = [each.value for each in accesses if isinstance(each.value, Term)]
-    terms += (guard for each in accesses for guard in each.context.guards)
+    """Nothing compares, multiplies up or transforms the kernel's data, so 0 changes no result."""
+    run = mending.overrun.run
+    terms = [each.value for each in run.accesses if isinstance(each.value, Term)]
+    terms += (guard for each in run.accesses for guard in each.context.guards)
+    functions = {run.function, *(mending.function_of(each.span) for each in run.events)}
 
     def is_harmful(term: Term) -> bool:
-        is_a_call = term.operator == "unknown" and term.name.endswith(")")
+        is_a_call = (
+            term.operator == "unknown" and term.name.endswith(")") and "shfl" not in term.name
+        )
+        is_shifted = term.operator == "+" and any(each.value for each in term.operands)
         tested = term.operands[:1] if term.operator == "?" else term.operands
-        return (is_a_call or term.operator not in _KEEP_A_ZERO) and any(t.loads for t in tested)
+        is_other = is_a_call or is_shifted or term.operator not in _KEEP_A_ZERO
+        return is_other and any(each.loads for each in tested)
 
-    return not any(is_harmful(part) for term in terms for part in term.walk())
+    is_spelled = any(each and _NO_SUM.search(each.span.text) for each in functions)
+    return not is_spelled and not any(is_harmful(part) for term in terms for part in term.walk())
 
 
 def skipped(mending: Mending, within: str, *, follows: bool = False) -> Iterator[Fix]:
     statement = mending.statement(mending.overrun.match.access.span)
-    if statement and isinstance(statement_of(mending), forms.Evaluate):
+    is_plain = isinstance(statement_of(mending), forms.Evaluate)
+    if statement and is_plain and not is_teamwork(statement.span, mending.case.program):
         yield Fix(f"Skip the access unless `{within}`.", [statement.only_if(within)], follows)
 
 
@@ -123,22 +135,36 @@ def left_early(
     around = next((each for each in loops if each.body.span.covers_all(last)), None)
     if not (function and statement):
         return
-    if stepping and not stepping.span.covers_all(last) and isinstance(stepping.body, forms.Block):
-        left, first = stepping.span, mending.statement(stepping.body.statements[0].span)
-        edit = first.preceded_by(f"if ({beyond}) break;") if first else None
+    body = stepping.body if stepping and not stepping.span.covers_all(last) else None
+    if isinstance(body, forms.Block):
+        first = next((mending.statement(each.span) for each in body.statements), None)
+        left, edit = body.span, first.preceded_by(f"if ({beyond}) break;") if first else None
     elif around and around.step:
         left, edit = around.span, statement.followed_by(f"if ({beyond}) continue;")
     elif not around and function is mending.overrun.run.function:
         left, edit = function.span, statement.followed_by(f"if ({beyond}) return;")
     else:
         return
-    if not _is_teamwork(mending, left):
+    left = left._replace(start=max(left.start, last.end))
+    is_spared = not follows or spares_other_work(mending, left, held)
+    if is_spared and not is_teamwork(around.span if around else left, mending.case.program):
         yield Fix(f"Leave out the items with `{beyond}`.", [edit], follows)
 
 
-def _is_teamwork(mending: Mending, span: Span) -> bool:
-    inside = [e for e in mending.overrun.run.events if any(map(span.covers_all, e.context.stack))]
-    names = set(re.findall(r"(\w+) ?[(<]", span.text))
-    called = (f.span for name in names for f in mending.case.program.functions.get(name, ()))
-    has_a_barrier = any(isinstance(each, Barrier) for each in inside)
-    return has_a_barrier or any(_TEAMWORK.search(each.text) for each in (span, *called))
+def spares_other_work(mending: Mending, span: Span, items: Sequence[Term]) -> bool:
+    """What the thread would do in the span is all for these items, and has no guard of its own."""
+    access, run = mending.overrun.match.access, mending.overrun.run
+    inside = (a for a in run.accesses if any(map(span.covers_all, a.context.stack)))
+
+    def is_other_work(other: Access) -> bool:
+        offset, guards = (
+            other.pointer.offset,
+            set(other.context.guards) - set(access.context.guards),
+        )
+        tests = (t for each in guards for t in each.walk() if t.operator in COMPARISONS)
+        has_a_limit = any(side in items for test in tests for side in test.operands)
+        is_by_thread = differs_by_thread(offset) and not offset.loads
+        is_anothers = is_by_thread and not any(each in offset.walk() for each in items)
+        return is_anothers or (has_a_limit and other.kind != "read")
+
+    return not any(is_other_work(a) for a in inside if a.pointer.region.space not in ON_CHIP)

@@ -4,17 +4,13 @@ import re
 
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.replay.events import Event, HostCall
-from sanitize_runner.replay.memory import Region, pointers_in
+from sanitize_runner.replay.memory import Region
 from sanitize_runner.sources import forms
-
-
-def is_given(call: HostCall, region: Region) -> bool:
-    return any(p.region is region for each in call.arguments for _, p in pointers_in(each.value))
 
 
 def calls_with(mending: Mending, region: Region) -> list[HostCall]:
     """Of the whole run, which the region must be of."""
-    return [each for each in mending.case.whole_host.all(HostCall) if is_given(each, region)]
+    return [each for each in mending.case.whole_host.all(HostCall) if each.is_given(region)]
 
 
 def loops_around(event: Event) -> list[forms.Loop]:

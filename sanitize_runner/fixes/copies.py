@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from sanitize_runner.diagnosis import culprit
-from sanitize_runner.fixes.calls import is_given
+from sanitize_runner.diagnosis import culprit, tracing
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
-from sanitize_runner.replay.events import Launch, Transfer
+from sanitize_runner.replay.events import Access, Allocate, HostCall, Launch, Transfer
 from sanitize_runner.replay.memory import Pointer, Region
 
 
@@ -23,7 +22,7 @@ def _ends(copy: Transfer) -> list[Pointer]:
 
 
 def _was_launched_with(mending: Mending, region: Region) -> bool:
-    return any(is_given(each, region) for each in mending.case.host.all(Launch))
+    return any(each.is_given(region) for each in mending.case.host.all(Launch))
 
 
 def _fitted(mending: Mending, copy: Transfer, buffer: Pointer, *, follows: bool) -> Iterator[Fix]:
@@ -34,23 +33,35 @@ def _fitted(mending: Mending, copy: Transfer, buffer: Pointer, *, follows: bool)
 
 
 def shorten(mending: Mending) -> Iterator[Fix]:
-    """Unless a kernel has filled the buffer without a fault, it may be the buffer that is short."""
-    copy, room = _failed(mending), mending.hypothesis.number("room")
+    """The count, or the buffer: whichever the other witnesses outvote."""
+    copy, room, length = _failed(mending), *map(mending.hypothesis.number, ("room", "length"))
     ends = _ends(copy) if copy else []
-    buffer = next(
-        (p for p in ends if p.region.space == "device" and _size(mending, p.region) == room), None
-    )
-    if not (copy and buffer) or mending.case.fault.lead.after_earlier_fault:
+    short = (p for p in ends if p.region.space == "device" and _size(mending, p.region) == room)
+    buffer = next(short, None)
+    if not (copy and copy.size and buffer) or mending.case.fault.lead.after_earlier_fault:
         return
+    size, others = buffer.region.size, [_size(mending, p.region) for p in ends if p is not buffer]
+    is_unscaled = bool(size and tracing.sizeofs_in(copy.size) and not tracing.sizeofs_in(size))
     is_a_result = buffer is copy.source and _was_launched_with(mending, buffer.region)
-    others = [_size(mending, each.region) for each in ends if each is not buffer]
-    yield from _fitted(mending, copy, buffer, follows=is_a_result or others in ([], [room]))
-    size = buffer.region.size
-    if not is_a_result and size and size.span and size.operator == "parameter" and copy.size:
+    is_a_result &= not is_unscaled
+    is_the_buffer_meant = not _has_an_unfetched(mending, length)
+    is_the_count = others == [room] or (is_a_result and is_the_buffer_meant)
+    yield from _fitted(mending, copy, buffer, follows=is_the_count)
+    if not is_a_result and size and size.span and size.operator == "parameter":
         code = mending.names(size.span).of(copy.size)
         edit = Edit(size.span, code) if code else None
-        is_outvoted = others == [mending.hypothesis.number("length")]  # by the copy and the data
-        yield Fix(f"Make room for all that is copied, `{code}`.", [edit], is_outvoted)
+        follows = is_unscaled or (others == [length] and is_the_buffer_meant)
+        yield Fix(f"Make room for all that is copied, `{code}`.", [edit], follows)
+
+
+def _has_an_unfetched(mending: Mending, length: int | None) -> bool:
+    """Another buffer of that length is in no copy at all, so it may be the one that was meant."""
+    whole = mending.case.whole_host
+    copied = {region for each in whole.all(Transfer) for region in each.regions}
+    return any(
+        a.region not in copied and mending.values(a.region.size) == length
+        for a in whole.all(Allocate)
+    )
 
 
 def lengthen(mending: Mending) -> Iterator[Fix]:
@@ -61,7 +72,13 @@ def lengthen(mending: Mending) -> Iterator[Fix]:
         # A source that is itself too short has nothing more to give.
         source = _size(mending, fill.source.region) if fill.source else None
         if source is None or source >= (mending.hypothesis.number("whole") or 0):
-            yield from _fitted(mending, fill, fill.destination, follows=len(fills) == 1)
+            yield from _fitted(
+                mending,
+                fill,
+                fill.destination,
+                follows=len(fills) == 1
+                and (bool(fill.source) or mending.hypothesis.number("covered") not in (4, 8)),
+            )
 
 
 def unwritten(mending: Mending) -> Region | None:
@@ -72,15 +89,22 @@ def unwritten(mending: Mending) -> Region | None:
 
 
 def turn_round(mending: Mending) -> Iterator[Fix]:
-    """A buffer that a kernel has worked on is being fetched; any other is being filled."""
+    """An unused buffer is being filled, and an unused array is being fetched into."""
     copy, direction = _failed(mending), mending.hypothesis.span("direction")
     device = next((p for p in _ends(copy) if p.region.space == "device"), None) if copy else None
     if not (copy and direction and device):
         return
-    is_fetched = _was_launched_with(mending, device.region)
-    meant = "cudaMemcpyDeviceToHost" if is_fetched else "cudaMemcpyHostToDevice"
-    if is_fetched == (device is copy.source):
-        yield Fix(f"Copy with `{meant}`.", [Edit(direction, meant)])
-    else:
-        first, second = (each.span for each in copy.arguments[:2])
-        yield Fix("Put the destination first.", Edit.exchange(first, second))
+    host, array = mending.case.host, next(p.region for p in _ends(copy) if p is not device)
+    calls = [each for each in host.all(HostCall) if not isinstance(each, Allocate)]
+    has_results = any(each.is_given(device.region) for each in calls)
+    has_data = any(a.pointer.region is array for a in host.all(Access))
+    has_data |= any(each.is_given(array) for each in calls)
+    is_clear = not (has_results and has_data)
+    is_fetch_by_pointers = device is copy.source
+    meant = "cudaMemcpyDeviceToHost" if is_fetch_by_pointers else "cudaMemcpyHostToDevice"
+    by_pointers = is_fetch_by_pointers == has_results
+    first, second = (each.span for each in copy.arguments[:2])
+    yield Fix(f"Copy with `{meant}`.", [Edit(direction, meant)], is_clear and by_pointers)
+    yield Fix(
+        "Put the destination first.", Edit.exchange(first, second), is_clear and not by_pointers
+    )

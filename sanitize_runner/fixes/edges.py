@@ -7,22 +7,22 @@ from sanitize_runner.fixes import accesses
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
-from sanitize_runner.replay.terms import COMPARISONS
+from sanitize_runner.replay.terms import COMPARISONS, Term
 from sanitize_runner.sources import forms
 
 _MAX_BORDER = 8
 
 
 class _Edge(NamedTuple):
-    """A part of the index, and the tests for its being good and bad."""
+    """The variable that holds a part of the index, and the tests for that being good and bad."""
 
-    part: Written
+    variable: Term
     within: str
     beyond: str
 
     @classmethod
     def below(cls, part: Written, length: str) -> "_Edge":
-        return cls(part, f"{part.text} < {length}", f"{part.text} >= {length}")
+        return cls(part.holder, f"{part.text} < {length}", f"{part.text} >= {length}")
 
 
 def past_the_end(mending: Mending) -> Iterator[Fix]:
@@ -30,15 +30,26 @@ def past_the_end(mending: Mending) -> Iterator[Fix]:
     if not overrun.footprint.axes:
         # One fixed index, or a loop that counts down from one.
         starts = (mending.written(each.term) if each.term.varies else each for each in indices[:1])
-        yield from _less_one([*filter(None, starts)], follows=True)
+        # A write beyond the items may be of a total, for which the buffer lacks its room.
+        is_apart = accesses.is_written(mending) and not any(i.term.varies for i in indices)
+        yield from _less_one([*filter(None, starts)], follows=not is_apart)
         return
     found = _too_high(mending)
     edge = _Edge.below(*found) if found else None
-    if edge and _is_a_further_item(mending) and (fix := next(_for_no_item(mending, edge), None)):
+    fixes = (
+        _for_no_item(mending, found[0], edge)
+        if found and edge and _is_a_further_item(mending)
+        else iter(())
+    )
+    if fix := next(fixes, None):
         yield fix
         return
     yield from _stopped_earlier(mending)
-    if found and edge:
+    if (
+        found
+        and edge
+        and mending.function_of(found[0].span) is mending.function_of(overrun.match.access.span)
+    ):
         part, length = found
         yield from _avoided(mending, edge)
         yield _clamped(part, f"{edge.within} ? {part.text} : {length} - 1")
@@ -52,14 +63,23 @@ def before_the_start(mending: Mending) -> Iterator[Fix]:
     at_fault = mending.overrun.match.at_fault.unwrapped()
     part = next((p for p in accesses.index_parts(mending) if (at_fault(p.term) or 0) < 0), None)
     if not part:
+        yield from _before_the_first_row(mending)
         return
     sides = [part.text if part.term.width.is_signed else f"(int){grouped(part.text)}", "0"]
     sides = [each.text for each in part.operands] if part.sign == "-" else sides
-    edge = _Edge(part, " >= ".join(sides), " < ".join(sides))
+    edge = _Edge(part.holder, " >= ".join(sides), " < ".join(sides))
     yield from _avoided(mending, edge)
     yield _clamped(part, f"{edge.within} ? {part.text} : 0")
     if length := _length_for(mending, part):
         yield _wrapped(part, f"({part.text} + {length}) % {grouped(length)}")
+
+
+def _before_the_first_row(mending: Mending) -> Iterator[Fix]:
+    """As with `above = row - width`, where it is the pointer that has stepped back."""
+    footprint = mending.overrun.footprint
+    for axis in (each for each in footprint.axes if each.stride == -(footprint.constant or 0)):
+        if row := mending.overrun.name_of(axis):
+            yield from _avoided(mending, _Edge(row, f"{row.name} > 0", f"{row.name} == 0"))
 
 
 def at_the_top(mending: Mending) -> Iterator[Fix]:
@@ -74,7 +94,9 @@ def at_a_marker(mending: Mending) -> Iterator[Fix]:
     data = next((p for p in accesses.index_parts(mending) if p.term.bare.name == name), None)
     if data and marker is not None:
         within, beyond = (">= 0", "< 0") if marker < 0 else (f"!= {marker}", f"== {marker}")
-        yield from _avoided(mending, _Edge(data, f"{data.text} {within}", f"{data.text} {beyond}"))
+        yield from _avoided(
+            mending, _Edge(data.holder, f"{data.text} {within}", f"{data.text} {beyond}")
+        )
 
 
 def count_from_0(mending: Mending) -> Iterator[Fix]:
@@ -127,9 +149,12 @@ def _is_a_further_item(mending: Mending) -> bool:
     return mending.hypothesis.reason == "guard-too-short" and (is_spread or is_a_group)
 
 
-def _for_no_item(mending: Mending, edge: _Edge) -> Iterator[Fix]:
-    yield from accesses.left_early(mending, [edge.part.holder], edge.beyond, follows=True)
-    if accesses.can_be_skipped(mending):
+def _for_no_item(mending: Mending, part: Written, edge: _Edge) -> Iterator[Fix]:
+    yield from accesses.left_early(mending, [edge.variable], edge.beyond, follows=True)
+    statement = accesses.statement_of(mending).span
+    if accesses.can_be_skipped(mending) and accesses.spares_other_work(
+        mending, statement, [part.term]
+    ):
         yield from accesses.skipped(mending, edge.within, follows=True)
     elif accesses.is_only_summed(mending):
         yield from accesses.zeroed(mending, edge.within, follows=True)
@@ -139,22 +164,30 @@ def _avoided(mending: Mending, edge: _Edge) -> Iterator[Fix]:
     """Without the item, or with something in the place of what is not there."""
     span, statement = mending.overrun.match.access.span, accesses.statement_of(mending)
     yield from accesses.skipped(mending, edge.within)
-    yield from accesses.left_early(mending, [edge.part.holder], edge.beyond)
+    yield from accesses.left_early(mending, [edge.variable], edge.beyond)
     if accesses.is_written(mending):
         return
     roots = statement.condition if isinstance(statement, forms.If) else accesses.value_of(statement)
     around = [n for n in forms.walk(roots) if n.span.covers_all(span) and n.span != span]
     tests = [n for n in around if isinstance(n, forms.Binary) and n.operator in COMPARISONS]
     if tests:
-        yield _decided(tests[-1], edge, is_whole=tests[-1] is roots)
+        # What is not there equals nothing, and is neither more nor less than anything.
+        yield _decided(
+            tests[-1], edge, holds=tests[-1].operator == "!=", is_whole=tests[-1] is roots
+        )
+    elif around and isinstance(statement, forms.If):
+        for test in [n for n in around if getattr(n, "operator", "") not in ("&&", "||")][:1]:
+            yield from (
+                _decided(test, edge, holds=h, is_whole=test is roots) for h in (True, False)
+            )
     elif around and sum(isinstance(each, forms.Index) for each in forms.walk(roots)) == 1:
         yield from accesses.zeroed(mending, edge.within, around[0].span)
     yield from accesses.zeroed(mending, edge.within)
 
 
-def _decided(test: forms.Binary, edge: _Edge, *, is_whole: bool) -> Fix:
-    """What is not there equals nothing, and is neither more nor less than anything."""
-    holds = test.operator == "!="
+def _decided(
+    test: forms.Expression | forms.Statement, edge: _Edge, *, holds: bool, is_whole: bool
+) -> Fix:
     lead = f"{edge.beyond} || " if holds else f"{edge.within} && "
     opening, closing = ("", "") if is_whole else ("(", ")")
     edits = [Edit.before(test.span, opening + lead), Edit.after(test.span, closing)]
@@ -178,7 +211,9 @@ def _stopped_earlier(mending: Mending) -> Iterator[Fix]:
     if not (axis and test and test.sign in COMPARISONS and overrun.excess):
         return
     items, rest = divmod(overrun.excess, axis.stride)
-    is_near = mending.function_of(test.span) is mending.function_of(overrun.match.access.span)
+    is_near = mending.function_of(test.span) is mending.function_of(
+        mending.hypothesis.fix_at or test.span
+    )
     is_near &= items <= _MAX_BORDER and not rest
     for limit in (each for each in test.operands if is_near and not each.term.varies):
         code = limit.less(items)

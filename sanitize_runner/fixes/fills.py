@@ -24,17 +24,23 @@ def initialise(mending: Mending) -> Iterator[Fix]:
         return
     fills = [each for each in host.all(Transfer) if each.arguments]
     uploads = [each for each in fills if each.source and each.source.region.space != "device"]
-    forgotten = _never_uploaded(mending, region)
-    for data in forgotten[:2]:
-        edits = (_filled(mending, model, region, data) for model in (*uploads[-1:], made))
-        is_its_twin = _stem(host.name_of(data)) == _stem(host.name_of(region))
+    if data := _never_uploaded(mending, region):
+        written = (
+            n
+            for n, e in enumerate(host.events)
+            if isinstance(e, Access) and e.pointer.region is data
+        )
+        later = host.events[max(written, default=0) :]
+        edits = (_filled(mending, m, region, data) for m in (*uploads[-1:], made) if m in later)
         summary = f"Copy `{host.name_of(data)}` to the device first."
-        yield Fix(summary, [next(filter(None, edits), None)], is_its_twin)
+        yield Fix(summary, [next(filter(None, edits), None)])
     for model in (*[each for each in fills if not each.source][-1:], made):
         if edit := _filled(mending, model, region, None):
             # In a loop, only another buffer's memset tells how often this one is to be cleared.
             is_placed = model is not made or loops_around(host.call) == loops_around(made)
-            follows = is_placed and _is_a_sum(mending)
+            follows = is_placed and _is_a_sum(
+                mending, may_start_from_data=_has_data_for(mending, region) and model is made
+            )
             yield Fix(f"Clear `{host.name_of(region)}` first.", [edit], follows)
             return
 
@@ -45,20 +51,40 @@ def _stem(name: str) -> list[str]:
     return [word.lower() for word in words if word.lower() not in _SIDES]
 
 
-def _never_uploaded(mending: Mending, buffer: Region) -> list[Region]:
-    """Host arrays of the buffer's size that hold data and were copied nowhere; twins first."""
+def _has_data_for(mending: Mending, buffer: Region) -> bool:
+    """The host has an unsent array of its size, or has sent two to one buffer."""
+    case, sums = mending.case, Sums(mending.values)
+    copies = [each for each in case.host.all(Transfer) if each.source]
+    targets = [each.destination.region for each in copies]
+    uploaded = {each.source.region for each in copies if each.source}
+    written = {each.pointer.region for each in case.host.all(Access)}
+    fetched = {
+        (t.destination.region.span, t.destination.region.name)
+        for t in case.whole_host.all(Transfer)
+    }
+    return len(set(targets)) < len(targets) or any(
+        each.size and buffer.size and sums(each.size) == sums(buffer.size)
+        for each in case.host.names
+        if each.space in ("host", "pinned") and each not in uploaded
+        if each in written or (each.span, each.name) not in fetched
+    )
+
+
+def _never_uploaded(mending: Mending, buffer: Region) -> Region | None:
+    """The host's array of the same name and size. Any other may hold the expected results."""
     host, sums = mending.case.host, Sums(mending.values)
     uploaded = {each.source.region for each in host.all(Transfer) if each.source}
     # A vector that is made with a second argument is filled with it.
     holding = [each for each in host.names if each.span and re.search(r"\(.*,", each.span.text)]
     holding += (each.pointer.region for each in host.all(Access))
-    found = [
+    twins = (
         each
-        for each in dict.fromkeys(holding)
+        for each in holding
         if each.space in ("host", "pinned") and each not in uploaded
         if each.size and buffer.size and sums(each.size) == sums(buffer.size)
-    ]
-    return sorted(found, key=lambda each: _stem(host.name_of(each)) != _stem(host.name_of(buffer)))
+        if _stem(host.name_of(each)) == _stem(host.name_of(buffer))
+    )
+    return next(twins, None)
 
 
 def _filled(mending: Mending, model: HostCall, region: Region, data: Region | None) -> Edit | None:
@@ -76,7 +102,7 @@ def _filled(mending: Mending, model: HostCall, region: Region, data: Region | No
     return statement.followed_by(checked_like(mending, model, call))
 
 
-def _is_a_sum(mending: Mending) -> bool:
+def _is_a_sum(mending: Mending, *, may_start_from_data: bool) -> bool:
     access = culprit.faulting_access(mending.case)
     statement = access.context.path[-1].statement if access else None
     if not (access and statement):
@@ -84,7 +110,7 @@ def _is_a_sum(mending: Mending) -> bool:
     if access.kind == "atomic":
         return re.search("atomic(Add|Inc|Or)", statement.span.text) is not None
     update = statement.expression if isinstance(statement, forms.Evaluate) else None
-    return (
+    return not may_start_from_data and (
         isinstance(update, forms.Assign)
         and update.operator == "+"
         and update.target.span == access.span

@@ -11,13 +11,17 @@ from sanitize_runner.fixes.statements import Statement
 from sanitize_runner.replay.events import Free, Transfer
 from sanitize_runner.replay.memory import Region
 from sanitize_runner.sources import forms
+from sanitize_runner.sources.forms import Span
 
 
 def free_later(mending: Mending) -> Iterator[Fix]:
     case, access = mending.case, pointer.unusable(mending.case)
     regions = [access.pointer.region] if access else []
     if isinstance(call := case.host.call, Transfer):
-        regions = [each.region for each in (call.destination, call.source) if each]
+        regions = call.regions
+    stacks = (each.measured.freed_by or () for each in regions if each.measured)
+    for owner in filter(None, (pointer.destructor_of(frame) for each in stacks for frame in each)):
+        yield from _by_reference(pointer.taken_by_value(case, owner))
     free = next((each for each in case.host.all(Free) if each.pointer.region in regions), None)
     twin = case.whole_twin_of(free.pointer.region) if free else None
     if not (free and twin):
@@ -108,7 +112,7 @@ def empty_the_source(mending: Mending) -> Iterator[Fix]:
     at = mending.hypothesis.fix_at
     constructor = mending.function_of(at) if at else None
     struct = mending.case.program.structs.get(constructor.name) if constructor else None
-    if not (constructor and struct and "&&" in constructor.parameters[0].span.text):
+    if not (constructor and struct and any("&&" in p.span.text for p in constructor.parameters)):
         return
     source, body = constructor.parameters[0].name, constructor.body
     pointers = (each.name for each in struct.fields if isinstance(each.type, forms.PointerType))
@@ -116,3 +120,30 @@ def empty_the_source(mending: Mending) -> Iterator[Fix]:
     last = body.statements[-1:] if isinstance(body, forms.Block) else ()
     edit = mending.after(last[0], code) if last else Edit(body.span, f"{{ {code} }}")
     yield Fix(f"Leave `{source}` with no pointer after the move.", [edit if code else None])
+
+
+def forget_after_the_free(mending: Mending) -> Iterator[Fix]:
+    at = mending.hypothesis.fix_at
+    calls = (
+        (n for n in forms.walk(mending.function_of(at)) if isinstance(n, forms.Call)) if at else ()
+    )
+    frees = (
+        c for c in calls if at and at.covers_all(c.span) and c.span.text.startswith("cudaFree")
+    )
+    free = next(frees, None)
+    if free and free.arguments and (statement := mending.statement(free.span)):
+        name, text = free.arguments[0].span.text, statement.span.text
+        edit = statement.followed_by(f"{name} = nullptr;")
+        braced = statement.replaced_by(f"{text} {name} = nullptr;")
+        yield Fix(f"Set `{name}` to null after its free.", [edit or braced])
+
+
+def take_by_reference(mending: Mending) -> Iterator[Fix]:
+    yield from _by_reference(mending.hypothesis.span("parameter"))
+
+
+def _by_reference(parameter: Span | None) -> Iterator[Fix]:
+    """Constant, so that the build fails if the function had changed its copy."""
+    if parameter and (found := re.fullmatch(r"(?:const )?(.*?) (\w+)", parameter.text)):
+        code = f"const {found[1]}& {found[2]}"
+        yield Fix(f"Take `{found[2]}` by reference.", [Edit(parameter, code)])

@@ -8,7 +8,7 @@ from sanitize_runner.fixes import accesses
 from sanitize_runner.fixes.edits import Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written
-from sanitize_runner.replay.footprint import Axis
+from sanitize_runner.replay.footprint import Axis, Footprint
 from sanitize_runner.replay.terms import Term
 
 
@@ -72,7 +72,15 @@ def make_exclusive(mending: Mending) -> Iterator[Fix]:
     details = mending.hypothesis.details
     if test := mending.written(mending.hypothesis.term("test")):
         summary = f"Write `{details['meant']}` for `{details['written']}`."
-        yield Fix(summary, [test.with_sign(str(details["meant"]))])
+        yield Fix(summary, [test.with_sign(str(details["meant"]))], not _counts_from_1(mending))
+
+
+def _counts_from_1(mending: Mending) -> bool:
+    """Then the test may be right, and the index lack its `- 1`."""
+    overrun = mending.overrun
+    alike = (a for a in overrun.run.accesses if a.pointer.region is overrun.match.region)
+    starts = [Footprint(each, overrun.run, mending.values).constant for each in alike]
+    return min(each or 0 for each in starts) in {axis.stride for axis in overrun.footprint.axes}
 
 
 def lower_the_clamp(mending: Mending) -> Iterator[Fix]:
@@ -83,7 +91,7 @@ def lower_the_clamp(mending: Mending) -> Iterator[Fix]:
         # `i >= n ? n : i` already tests for the right thing.
         uses = (each for each in written.parts() if each.term is limit)
         places = [each for each in uses if each.parent and each.parent.sign not in (">=", "<")]
-    if places:
+    if places and mending.values(limit):  # with 0 for its arm, it wraps round
         edits = [each.replaced_by(each.less(1)) for each in places]
         yield Fix(f"Limit the index to `{places[0].less(1)}`.", edits)
 

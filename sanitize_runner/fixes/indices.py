@@ -58,10 +58,12 @@ def _element_type(mending: Mending) -> str:
 def widen(mending: Mending) -> Iterator[Fix]:
     """The overflowing operation, and the variables that its result passes through."""
     overflowing, overrun = mending.hypothesis.term("term"), mending.overrun
-    wide = overrun.match.at_fault.unwrapped()
+    threads = [each.unwrapped() for each in (overrun.match.at_fault, overrun.match.dumped) if each]
     roots = [overrun.match.access.pointer.offset, *filter(None, [overrun.size_term])]
     if overflowing:
-        holders = (t for t in _holders(overflowing, roots) if _needs_64_bits(wide(t), t))
+        holders = (
+            t for t in _holders(overflowing, roots) if any(_needs_64_bits(v(t), t) for v in threads)
+        )
         yield _widened(mending, overflowing, holders)
 
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.fixes.edits import Fix
 from sanitize_runner.fixes.mending import Mending
-from sanitize_runner.fixes.sizes import rounded_up
-from sanitize_runner.replay.events import Launch
-
-_MAX_BLOCK = 1024
+from sanitize_runner.fixes.sizes import MAX_BLOCK, rounded_up
+from sanitize_runner.replay.events import Allocate, Launch
+from sanitize_runner.replay.terms import Term
 
 
 def _launch(mending: Mending) -> Launch | None:
@@ -30,7 +29,8 @@ def skip_if_empty(mending: Mending) -> Iterator[Fix]:
     launch, count = _launch(mending), mending.hypothesis.term("count")
     statement = mending.statement(launch.span) if launch else None
     if statement and count and (name := mending.names(statement.span).of(count)):
-        yield Fix(f"Launch only if `{name} > 0`.", [statement.only_if(f"{name} > 0")])
+        edit = statement.only_if(f"{name} > 0")
+        yield Fix(f"Launch only if `{name} > 0`.", [edit], follows="/" not in name)
 
 
 def shrink_the_block(mending: Mending) -> Iterator[Fix]:
@@ -40,13 +40,24 @@ def shrink_the_block(mending: Mending) -> Iterator[Fix]:
     if not (launch and threads):
         return
     sides = [each for each in launch.block if (each.value or 0) > 1]
-    side = _MAX_BLOCK if len(sides) == 1 else 16 if len(sides) == 2 else 8
+    side = MAX_BLOCK if len(sides) == 1 else 16 if len(sides) == 2 else 8
     origins = list(dict.fromkeys(each.bare for each in sides if (each.value or 0) > side))
-    in_the_grid = {term for extent in launch.grid for term in extent.walk()}
-    if origins and all(each in in_the_grid for each in origins):
+    quotients = [term for extent in launch.grid for term in extent.walk() if term.operator == "/"]
+    divisors = {each.operands[1].bare for each in quotients}
+    sizes = filter(None, (each.region.size for each in mending.case.host.all(Allocate)))
+    counts = (each.value for each in launch.arguments if isinstance(each.value, Term))
+    of_the_problem = {term for each in (*sizes, *counts) for term in each.walk()}
+    # In `(n + threads - 1) / threads`, the first term of the sum is the problem's size too.
+    of_the_problem |= {_first_of(each.operands[0]) for each in quotients}
+    if origins and all(each in divisors and each not in of_the_problem for each in origins):
         places = [mending.written(each) for each in origins]
         edits = [each.replaced_by(str(side)) if each else None for each in places]
         yield Fix(f"Make the block {side} wide.", edits)
+
+
+def _first_of(term: Term) -> Term:
+    term = term.bare
+    return _first_of(term.operands[0]) if term.operator in ("+", "-") else term
 
 
 def opt_in_to_shared_memory(mending: Mending) -> Iterator[Fix]:

@@ -29,19 +29,37 @@ def add_a_free(mending: Mending) -> Iterator[Fix]:
 def _freeing(mending: Mending, made: Allocate, model: HostCall, at: Span) -> tuple[str, str] | None:
     """The buffer's name there, and the statement that frees it."""
     name = mending.names(at, [model]).pointer_to(made.region)
-    if not name:
+    function = mending.function_of(at)
+    if not (name and function):
+        return None
+    # The host's own reads of pinned or managed memory leave no trace in the replay.
+    is_used_later = _is_named_in(name, function.span._replace(start=at.end))
+    if is_used_later or re.search(rf"\bstatic\b[^;(]*\b{re.escape(name)}\b", function.span.text):
         return None
     last_word = re.split(r"\W", name)[-1]
     is_const = re.search(rf"const \w+ ?\*[\w ]*\b{last_word};", at.source.text)
-    function = "cudaFreeHost" if made.region.space == "pinned" else "cudaFree"
-    return name, checked_like(mending, model, f"{function}({'(void*)' * bool(is_const)}{name})")
+    free = "cudaFreeHost" if made.region.space == "pinned" else "cudaFree"
+    return name, checked_like(mending, model, f"{free}({'(void*)' * bool(is_const)}{name})")
+
+
+def _is_named_in(name: str, span: Span) -> bool:
+    return re.search(rf"(?<![\w.>])(?<!cudaFree\(){re.escape(name)}\b", span.text) is not None
+
+
+def _branches_of(call: HostCall) -> set[forms.Statement]:
+    steps = (each.statement for each in call.context.path)
+    return {s for s in steps if isinstance(s, forms.If | forms.Loop) and not _is_a_check(s, call)}
+
+
+def _is_a_check(statement: forms.If | forms.Loop, call: HostCall) -> bool:
+    return statement.condition is not None and statement.condition.span.covers_all(call.span)
 
 
 def _beside_the_others(mending: Mending, made: Allocate) -> Iterator[Fix]:
     calls = mending.case.whole_host.all(HostCall)
     last_use = calls.index([made, *calls_with(mending, made.region)][-1])
     for model in calls[:last_use:-1]:
-        is_apt = model.name.startswith("cudaFree") and loops_around(model) == loops_around(made)
+        is_apt = model.name.startswith("cudaFree") and _branches_of(model) == _branches_of(made)
         statement = mending.statement(model.span) if is_apt else None
         found = _freeing(mending, made, model, statement.span) if statement else None
         if found and statement and not statement.is_bare:
@@ -61,7 +79,7 @@ def _at_the_end(mending: Mending, made: Allocate) -> Fix:
         (name, code), last = found, block.statements[-1]
         if not isinstance(last, forms.Jump):
             return Fix(f"Free `{name}`.", [mending.after(last, code)])
-        if name not in last.span.text and (statement := mending.statement(last.span)):
+        if not _is_named_in(name, last.span) and (statement := mending.statement(last.span)):
             return Fix(f"Free `{name}`.", [statement.preceded_by(code)])
     return Fix("", [None])
 
@@ -79,13 +97,16 @@ def _before_early_returns(mending: Mending, made: Allocate, free: Free) -> Itera
     start = next((s for s in made.context.stack if mending.function_of(s) is function), None)
     if not (function and statement and start) or function.name == "main":
         return
-    jumps = (each for each in forms.walk(function) if isinstance(each, forms.Jump))
+    lambdas = [each.span for each in forms.walk(function) if isinstance(each, forms.Lambda)]
+    own = (n for n in forms.walk(function) if not any(s.covers_all(n.span) for s in lambdas))
+    jumps = (each for each in own if isinstance(each, forms.Jump))
     between = (
         j for j in jumps if j.kind == "return" and start.end < j.span.start < free.span.start
     )
     edits: list[Edit | None] = []
     for each in filter(None, (mending.statement(jump.span) for jump in between)):
-        braced = Edit(each.span, f"{{ {statement.span.text} {each.span.text} }}")
-        edits.append(each.preceded_by(statement.span.text) or braced)
+        braced = each.replaced_by(f"{statement.span.text} {each.span.text}")
+        is_used = _is_named_in(free.arguments[0].span.text, each.span)
+        edits.append(None if is_used else each.preceded_by(statement.span.text) or braced)
     if edits:
         yield Fix(f"Free `{free.arguments[0].span.text}` before returning early too.", edits)

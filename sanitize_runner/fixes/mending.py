@@ -75,7 +75,15 @@ class Mending:
         nearest: list[Event | None] = [match.access if match else None, host.call]
         others = [*(kernel.events if kernel else ()), *reversed(host.events)]
         events = events or [*filter(None, nearest), *others]
-        return Names(at, events, self.case.program)
+        function = self.function_of(at)
+        frames = (
+            pair for e in events for pair in zip(e.context.stack, e.context.scopes, strict=True)
+        )
+        scopes = dict.fromkeys(
+            scope for span, scope in frames if self.function_of(span) is function
+        )
+        last = host.machine.last_scopes.get(function)  # a helper may cause no event at all
+        return Names(at, [*scopes] or [*filter(None, [last])], self.case.program)
 
     def spellings(self, number: int, at: Span, preferred: list[Term]) -> Iterator[str]:
         """Code that comes to the number there: a preferred term, an argument, or two multiplied."""

@@ -1,41 +1,35 @@
 """What can be named at one place of the source, and how a value from elsewhere is spelled there."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from sanitize_runner.fixes.written import grouped
-from sanitize_runner.replay.events import Event
-from sanitize_runner.replay.memory import Cell, Pointer, Record, Region, Scope, Value
+from sanitize_runner.replay.memory import Cell, Pointer, Record, Region, Scope
 from sanitize_runner.replay.terms import LABELS, REAL, Term
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
 from sanitize_runner.sources.program import Program
 
 _MAX_NESTING = 3
+_ACCESS = re.compile(r"^class|^struct|^union|\b(?:public|private|protected)(?= ?:)")
 _AS_TIGHT = {"+": "-*/", "-": "+*/"}
 _BUILT_IN = ("this", "threadIdx", "blockIdx", "blockDim", "gridDim")
 _ROOT_NAMES = re.compile(r"(?<![\w.>:])[A-Za-z_]\w*\b(?!\s*(?:\(|::|<))")
 
 
 class Names:
-    def __init__(self, at: Span, events: Iterable[Event], program: Program) -> None:
-        self._at, self._program = at, program
+    def __init__(self, at: Span, scopes: Sequence[Scope], program: Program) -> None:
+        """`scopes` are of the function there; the first outranks the others."""
+        self._at, self._scopes, self._program = at, scopes, program
         self._function = program.function_at(at.source, at.line)
-        scopes = (
-            scope
-            for event in events
-            for span, scope in zip(event.context.stack, event.context.scopes, strict=True)
-            if program.function_at(span.source, span.line) is self._function
-        )
-        self._scopes: list[Scope] = list(dict.fromkeys(scopes))
 
     @cached_property
     def cells(self) -> dict[str, Cell]:
         """By the code that names each, such as `p->rows` or `v.size()`."""
         in_sight = {n: c for scope in self._scopes[::-1] for n, c in scope.cells().items()}
         named = ((n, c) for n, c in in_sight.items() if n not in _BUILT_IN and self._is_declared(n))
-        members = (each for name, cell in named for each in _members(name, cell))
+        members = (each for name, cell in named for each in self._members(name, cell))
         return {path: part for path, part in members if self._may_hold(path)}
 
     def _may_hold(self, code: str) -> bool:
@@ -125,15 +119,23 @@ class Names:
     def pointer_to(self, region: Region) -> str | None:
         return next(self.pointers_to(region), None)
 
+    def _members(self, name: str, cell: Cell, depth: int = 0) -> Iterator[tuple[str, Cell]]:
+        yield name, cell
+        value, sign = cell.value, "."
+        if isinstance(value, Pointer) and (held := value.region.cells.get(0)):
+            value, sign = held.value, "->"
+        if isinstance(value, Record) and depth < _MAX_NESTING:
+            call = "()" * (value.type.kind == "container")
+            for part, inner in value.cells.items():
+                if not part.isdecimal() and self._is_public(value.type.name, part):
+                    yield from self._members(f"{name}{sign}{part}{call}", inner, depth + 1)
 
-def _members(name: str, cell: Cell, depth: int = 0) -> Iterator[tuple[str, Cell]]:
-    yield name, cell
-    value: Value = cell.value
-    sign = "."
-    if isinstance(value, Pointer) and (held := value.region.cells.get(0)):
-        value, sign = held.value, "->"
-    if isinstance(value, Record) and depth < _MAX_NESTING:
-        call = "()" * (value.type.kind == "container")
-        for part, inner in value.cells.items():
-            if not part.endswith("_") and not part.startswith("m_"):  # private, by convention
-                yield from _members(f"{name}{sign}{part}{call}", inner, depth + 1)
+    def _is_public(self, owner: str, name: str) -> bool:
+        struct = self._program.structs.get(owner)
+        field = (
+            next((each for each in struct.fields if each.name == name), None) if struct else None
+        )
+        if not (struct and field):
+            return True
+        above = struct.span._replace(end=field.span.start).text
+        return _ACCESS.findall(above)[-1:] in (["struct"], ["union"], ["public"])

@@ -13,6 +13,7 @@ from sanitize_runner.replay.linear import Sums
 from sanitize_runner.replay.terms import REAL, Term, Valuation
 from sanitize_runner.sources.macros import tokens_in
 
+MAX_BLOCK = 1024
 _MAX_HINTS = 24
 _MAX_BORDER = 8
 
@@ -116,7 +117,7 @@ def enlarge_the_array(mending: Mending) -> Iterator[Fix]:
     overrun, footprints = mending.overrun, _footprints(mending)
     region = overrun.match.region
     cell = mending.names(overrun.match.access.context.stack[0]).cells.get(region.name)
-    type, edits, follows = cell and cell.type, [], True
+    type, edits, follows = cell and cell.type, [], _is_all_read(footprints)
     while type and type.kind == "array" and type.element:
         length, step = mending.written(type.length), type.element.size
         tops = [f.highest(index) for f in footprints for index in _indices(f, step)]
@@ -126,11 +127,26 @@ def enlarge_the_array(mending: Mending) -> Iterator[Fix]:
         if needed > (length.value(mending.values) or needed):
             hints = _hints(mending, length, footprints, is_constant=True)
             edit = _stretched(mending, length, {needed}, hints)
+            is_named = edit is not None and edit.text.isidentifier()
+            if (
+                cell
+                and type is cell.type
+                and type.element.kind != "array"
+                and not is_named
+                and _is_the_open_block(mending, needed)
+            ):
+                edit, needed = None, MAX_BLOCK  # another launch may have more threads
             edits.append(edit or length.replaced_by(str(needed)))
             follows &= not _steers_the_kernel(mending, length, edit)
         type = type.element
     if edits:
         yield Fix(f"Make `{region.name}` as large as the kernel takes it to be.", edits, follows)
+
+
+def _is_the_open_block(mending: Mending, count: int) -> bool:
+    """It is the size of the block, which the source leaves to the run."""
+    threads = mending.overrun.run.block_size[0]
+    return count == threads.value != threads.operands[0].value
 
 
 def _indices(footprint: Footprint, step: int | None) -> list[Term]:
@@ -140,13 +156,23 @@ def _indices(footprint: Footprint, step: int | None) -> list[Term]:
 
 
 def _steers_the_kernel(mending: Mending, length: Written, edit: Edit | None) -> bool:
-    """Code that goes by the length which is replaced would still go by the old one."""
-    body = mending.overrun.run.function.span
-    is_kept = edit is not None and edit.span.text in edit.text
-    uses = [
-        t for t in tokens_in(body) if t.text == length.text and body.source.text[t.start - 1] != "["
-    ]
-    return bool(uses) and not is_kept
+    """Code that goes by the old length would still do so, unless only a halo is added to it."""
+    run = mending.overrun.run
+    functions = {run.function, *(mending.function_of(each.span) for each in run.events)}
+    tokens = ((f.span.source, token) for f in functions if f for token in tokens_in(f.span))
+    is_used = any(t.text == length.text and s.text[t.start - 1] != "[" for s, t in tokens)
+    old = edit.span.text if edit else ""
+    is_a_halo = edit is not None and edit.text.count(old) == 1 and "+" in edit.text
+    return is_used and not is_a_halo
+
+
+def _is_all_read(footprints: list[Footprint]) -> bool:
+    """If nothing reads the part that is added, it is the index of the write that is wrong."""
+    ends = {
+        k: [f.end for f in footprints if (f.access.kind == "write") == k] for k in (True, False)
+    }
+    written, read = (max((end or 0 for end in ends[k]), default=0) for k in (True, False))
+    return not ends[False] or None in ends[False] or 2 * read > written
 
 
 def _footprints(mending: Mending) -> list[Footprint]:
@@ -217,7 +243,7 @@ def _options(part: Written, value: int, hints: list[_Hint]) -> Iterator[tuple[in
 def rounded_up(division: Written) -> str:
     dividend, step = division.operands[0], grouped(division.operands[1].text)
     count = dividend.text if dividend.sign == "*" else grouped(dividend.text)
-    spare = int(step) - 1 if step.isdecimal() else f"{step} - 1"
+    spare = int(step) - 1 if step.isdecimal() and step[0] != "0" else f"{step} - 1"
     return f"({count} + {spare}) / {step}"
 
 
@@ -239,7 +265,7 @@ def _with_its_copies(mending: Mending, summary: str, size: Written, edit: Edit |
         return Fix(summary, edits, follows=mending.overrun.is_dynamic_shared)
     follows = True
     for copy in mending.case.whole_host.all(Transfer):
-        ends = [each.region for each in (copy.destination, copy.source) if each]
+        ends = copy.regions
         if twin.region not in ends or not copy.size or sums(copy.size) != sums(old):
             continue
         if any(term.span and term.span.covers_all(edit.span) for term in copy.size.walk()):

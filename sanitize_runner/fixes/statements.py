@@ -11,7 +11,7 @@ from sanitize_runner.sources.source_file import SourceFile
 
 _HEADS = ("if", "for", "while", "switch")
 _BEFORE_A_BLOCK = {")", "]", ";", "{", "}", ":", "else", "do", "try", "const", "noexcept"}
-_PLAIN_HEAD = re.compile(r"\bif ?\(([^|?;{}\n]*?)\s*\)\s*\Z")
+_LOOSER_THAN_AND = {"||", "?", "=", ",", ";"}
 _DIRECTIVE = re.compile(r"\s*#")
 _REST_OF_A_LINE = re.compile(r"[ \t]*(?://.*|/\*.*\*/[ \t]*)?(?=\n|\Z)")
 
@@ -23,6 +23,8 @@ class Statement:
     span: Span
     #: It is the body of an `if` or a loop without braces, so nothing can be put beside it.
     is_bare: bool = False
+    #: Of the `if` that it is the bare body of, where that has no `else` and takes a further `&&`.
+    plain_test: Span | None = None
 
     def followed_by(self, code: str) -> Edit | None:
         return None if self.is_bare else line_after(self.span, code)
@@ -34,15 +36,20 @@ class Statement:
         gap = " " if lead.strip() else f"\n{lead}"
         return Edit.before(self.span, styled(code, self.span.source) + gap)
 
-    def only_if(self, condition: str) -> Edit | None:
+    def only_if(self, condition: str) -> Edit:
         """Added to the test of its own `if`, where that is a plain one."""
-        source = self.span.source
-        if self.is_bare and re.match(r"\s*else\b", source.text[self.span.end :]):
-            return None  # the `else` would change sides
-        head = _PLAIN_HEAD.search(source.text, max(0, self.span.start - 200), self.span.start)
-        if head and head[1].count("(") == head[1].count(")"):
-            return Edit.after(Span(source, *head.span(1)), f" && {condition}")
-        return Edit.before(self.span, styled(f"if ({condition}) ", source))
+        if self.plain_test:
+            return Edit.after(self.plain_test, f" && {condition}")
+        return self.replaced_by(f"if ({condition}) {self._code}")
+
+    def replaced_by(self, code: str) -> Edit:
+        """In braces if it is bare, so that no `else` changes sides."""
+        code = styled(code, self.span.source)
+        return Edit(self.span, f"{{ {code} }}" if self.is_bare else code)
+
+    @property
+    def _code(self) -> str:
+        return self.span.source.text[self.span.start : self.span.end]
 
     def removed(self) -> Edit | None:
         span, lead = self.span, _lead(self.span)
@@ -62,12 +69,30 @@ def statement_around(span: Span, function: Function) -> Statement | None:
     if start is None:
         return None
     depth = 0
-    for token in tokens[start:]:
+    for end, token in enumerate(tokens[start:], start):
         depth += (token.text in "([{") - (token.text in ")]}")
         if token.text == ";" and not depth:
             is_bare = tokens[start - 1].text in (")", "else", "do")
-            return Statement(Span(span.source, tokens[start].start, token.end), is_bare)
+            has_an_else = [each.text for each in tokens[end + 1 : end + 2]] == ["else"]
+            test = _plain_test(tokens, start - 1) if is_bare and not has_an_else else []
+            whole = Span(span.source, tokens[start].start, token.end)
+            return Statement(
+                whole,
+                is_bare,
+                whole._replace(start=test[0].start, end=test[-1].end) if test else None,
+            )
     return None
+
+
+def _plain_test(tokens: list[Token], closing: int) -> list[Token]:
+    depth = 0
+    for index in range(closing, 0, -1):
+        depth += (tokens[index].text == ")") - (tokens[index].text == "(")
+        if not depth:
+            test = tokens[index + 1 : closing]
+            is_plain = _LOOSER_THAN_AND.isdisjoint(each.text for each in test)
+            return test if tokens[index - 1].text == "if" and is_plain else []
+    return []
 
 
 def _start_before(tokens: list[Token], position: int) -> int | None:

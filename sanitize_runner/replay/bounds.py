@@ -71,9 +71,20 @@ def _is_test(term: Term) -> bool:
     return term.operator in COMPARISONS or term.operator in ("!", "&&", "||", "?")
 
 
+def _minimum_of(term: Term, sums: Sums) -> tuple[Term, ...]:
+    """The two values of `min(a, b)`, also where that is spelled `a < b ? a : b`."""
+    if term.operator != "?":
+        return term.operands if term.operator == "min" else ()
+    test, arms = term.operands[0].bare, term.operands[1:]
+    order = {"<": 1, "<=": 1, ">": -1, ">=": -1}.get(test.operator)
+    return (
+        arms if order and list(map(sums, test.operands[::order])) == list(map(sums, arms)) else ()
+    )
+
+
 def _below(lesser: Term, limit: Term, test: Term, relation: str, sums: Sums) -> Iterator[Bound]:
-    if limit.varies and limit.bare.operator == "min":
-        for each in limit.bare.operands:
+    if limit.varies and (lowest_of := _minimum_of(limit.bare, sums)):
+        for each in lowest_of:
             yield from _below(lesser, each, test, relation, sums)
         return
     difference = sums(lesser) - sums(limit)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sanitize_runner.replay.memory import Pointer, Region, Scope, Type, Value
+from sanitize_runner.replay.memory import Pointer, Region, Scope, Type, Value, pointers_in
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
@@ -75,11 +75,22 @@ class Barrier(Event):
 
 
 @dataclass(eq=False)
+class Departure(Event):
+    """A `return`, `break` or `continue` in a kernel."""
+
+    #: The loop or the switch, or the body of the function.
+    leaves: forms.Statement | None
+
+
+@dataclass(eq=False)
 class HostCall(Event):
     """A call of CUDA, or of a library that is given device memory."""
 
     name: str
     arguments: tuple[Argument, ...]
+
+    def is_given(self, region: Region) -> bool:
+        return any(p.region is region for a in self.arguments for _, p in pointers_in(a.value))
 
 
 @dataclass(eq=False)
@@ -99,6 +110,10 @@ class Transfer(HostCall):
     destination: Pointer
     source: Pointer | None
     size: Term | None
+
+    @property
+    def regions(self) -> list[Region]:
+        return [each.region for each in (self.destination, self.source) if each]
 
 
 @dataclass(eq=False)

@@ -130,6 +130,7 @@ class Functions(Statements):
         for position, parameter in enumerate(function.parameters):
             place, span = operands[position] if position < len(operands) else (None, parameter.span)
             is_plain = isinstance(place, Cell) and isinstance(place.value, Term) and not place.name
+            is_plain |= _type_of(place).name == "list" if place else False
             if parameter.is_reference and place and not is_plain:
                 scope.names[parameter.name] = place
                 continue

@@ -83,7 +83,7 @@ def _run_to(
 
 @dataclass
 class WholeRun:
-    program: Program
+    machine: Machine
     events: list[Event]
 
     def all(self, kind: type[SomeEvent]) -> list[SomeEvent]:
@@ -98,7 +98,9 @@ class WholeRun:
     def saw_every_free(self) -> bool:
         """False where one stands in code that was not run, such as a destructor."""
         seen = {(each.span.source, each.span.start) for each in self.all(Free)}
-        functions = tuple(each for named in self.program.functions.values() for each in named)
+        functions = tuple(
+            each for named in self.machine.program.functions.values() for each in named
+        )
         return all(
             (node.span.source, node.span.start) in seen
             for node in forms.walk(functions)
@@ -113,7 +115,7 @@ def run_whole(program: Program) -> WholeRun:
     with suppress(StopError, RecursionError):
         for main in program.functions.get("main", [])[:1]:
             enter_unprepared(machine, main)
-    return WholeRun(program, machine.events)
+    return WholeRun(machine, machine.events)
 
 
 def enter_unprepared(machine: Machine, function: forms.Function) -> None:

@@ -1,7 +1,7 @@
 """Finds the access, among those of a kernel, that gives the logged addresses."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import accumulate
 from typing import NamedTuple
@@ -60,6 +60,8 @@ class Match:
     #: What holds for the whole launch; and with that, the logged thread and its turn.
     values: Valuation
     at_fault: Valuation
+    #: The same for the thread of a core dump, with its data; that need not be a logged thread.
+    dumped: Valuation | None = None
 
     @property
     def region(self) -> Region:
@@ -181,6 +183,11 @@ class Matcher:
         logged, at_fault, _ = min(found, key=lambda each: abs(each[0].address - start))
         fit = fit if is_stated else Fit.IMPLIED
         match = Match(access, fit, logged, len(found), start, size, allocation, values, at_fault)
+        if (dump := self.dump) and dump.block and dump.thread:
+            thread = Logged(dump.block, dump.thread, 0)
+            match = replace(
+                match, dumped=self._as(thread, values).pinning(self._dumped(access, thread))
+            )
         is_a_bystander = is_merely_near and fit == Fit.SOLVED and match.distance >= _ADJACENT
         return None if is_a_bystander else match
 

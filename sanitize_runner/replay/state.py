@@ -64,6 +64,8 @@ class State:
         #: The cells that are written while a loop's body is tried out, and their first values.
         self.scouted: dict[Cell, Value] | None = None
         self.steps = 0
+        #: What was in sight at the last statement that each function ran.
+        self.last_scopes: dict[forms.Function | None, Scope] = {}
         self.sums = Sums(Valuation())
         self._journal: list[tuple[Cell, Value]] = []
         self._sizes: dict[str, Term] = {}

@@ -6,7 +6,7 @@ the loop changes becomes unknown. So a replay's cost follows the code's size, no
 
 from dataclasses import replace
 
-from sanitize_runner.replay.events import Step
+from sanitize_runner.replay.events import Departure, Step
 from sanitize_runner.replay.expressions import Expressions
 from sanitize_runner.replay.memory import (
     Cell,
@@ -41,6 +41,7 @@ class Statements(Expressions):
         outer = self.path
         self.path += (Step(statement, guards=self.guards),)
         self.calls[-1].span = statement.span
+        self.last_scopes[self.calls[-1].function] = self.scope
         goes_on = self._run(statement)
         self.path = outer
         return goes_on
@@ -107,12 +108,24 @@ class Statements(Expressions):
     def _jump(self, jump: forms.Jump) -> None:
         self._has_broken |= jump.kind == "break"
         call = self.calls[-1]
+        if self.on_device:
+            self.note(Departure(jump.span, self.context(), self._left_by(jump)))
         if jump.value and call.function:
             if call.function.returns_reference:
                 call.results.append((self.guards, self.place(jump.value)))
             else:
                 value = self.initialised(self.resolve(call.function.returns), jump.value, jump.span)
                 call.results.append((self.guards, value))
+
+    def _left_by(self, jump: forms.Jump) -> Statement | None:
+        if jump.kind not in ("break", "continue"):
+            function = self.calls[-1].function
+            return function.body if function else None
+        for each in (step.statement for step in reversed(self.path)):
+            is_a_switch = isinstance(each, forms.Block) and each.is_breakable
+            if isinstance(each, forms.Loop) or (is_a_switch and jump.kind == "break"):
+                return each
+        return None
 
     def _condition(self, condition: forms.Expression) -> Term:
         self.calls[-1].span = condition.span

@@ -14,6 +14,7 @@ from sanitize_runner.verify.self_check import notices_wrong_results
 
 __all__ = ["Bench", "has_candidates", "verified"]
 
+_MANY_WAYS = 4
 _NOTICES = "the program's own check can fail, and passes"
 
 
@@ -42,27 +43,41 @@ def _best(
     for attempt in sorted(proven, key=lambda each: (len(each.left), not each.follows)):
         if attempt.follows:
             return attempt, []
-        if not (has_no_check or any(map(attempt.is_rivalled_by, proven))):
+        is_open = any(map(attempt.is_rivalled_by, proven)) or _any_would_do(attempt, attempts)
+        if not (has_no_check or is_open):
             if is_checked(attempt):
                 return attempt, [_NOTICES]
             has_no_check = True
     return None, []
 
 
+def _any_would_do(attempt: Attempt, attempts: list[Attempt]) -> bool:
+    """A check that passes every way to treat an edge does not look at that edge."""
+    mended = [step.mends for step in attempt.steps]
+    siblings = [a for a in attempts if [step.mends for step in a.steps] == mended and a.is_built]
+    return len(siblings) >= _MANY_WAYS and all(each.is_verified for each in siblings)
+
+
 def _judged(
-    finding: Finding, best: Attempt | None, proofs: list[str], attempts: list[Attempt]
+    finding: Finding,
+    best: Attempt | None,
+    proofs: list[str],
+    attempts: list[Attempt],
+    *,
+    is_a_member: bool = False,
 ) -> Finding:
     tried = _furthest_for(finding, attempts, best)
-    members = [_judged(each, best, proofs, attempts) for each in finding.members]
+    members = [_judged(each, best, proofs, attempts, is_a_member=True) for each in finding.members]
     finding = finding.model_copy(update={"members": members})
-    if best and best.mends(finding):
-        rejected = [each.patch() for each in tried if each.status == "rejected"]
-        update = {"patch": best.patch(proofs), "alternatives": rejected}
+    if best and best.mends(finding) and (is_a_member or best.bears_on(finding)):
+        update = {"patch": best.patch(proofs), "alternatives": [each.patch() for each in tried]}
         return _explained_by(finding, best.step_for(finding)).model_copy(update=update)
     if not tried:
         return finding
     offered = next((a for a in tried if a.follows and a.status == "untested"), None)
     others = [each.patch() for each in tried if each is not offered]
+    summaries = {step.patch.summary for each in tried for step in each.steps}
+    others += (each for each in finding.alternatives if each.summary not in summaries)
     update = {"patch": offered and offered.patch(), "alternatives": others}
     if all(each.has_failed_to_mend(finding) for each in tried):
         finding = _in_doubt(finding)

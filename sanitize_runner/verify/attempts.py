@@ -34,6 +34,7 @@ class Identity(NamedTuple):
 
 class Step(NamedTuple):
     mends: Identity
+    finding: Finding
     patch: Patch
     #: It was the finding's patch, and not one of its alternatives.
     follows: bool
@@ -118,6 +119,16 @@ class Attempt:
 
     def mends(self, finding: Finding) -> bool:
         return self.bench.start.identity(finding) not in self.left
+
+    def bears_on(self, finding: Finding) -> bool:
+        """Any other finding that is gone may just not have come again."""
+        own = self.bench.start.identity(finding)
+        return finding.after_earlier_fault or any(
+            step.mends == own
+            or (finding.kernel is not None and finding.kernel == step.finding.kernel)
+            or (own.buffer is not None and own.buffer == step.mends.buffer)
+            for step in self.steps
+        )
 
     def has_failed_to_mend(self, finding: Finding) -> bool:
         return bool(self.report.checks and self.is_built) and not self.mends(finding)

@@ -52,7 +52,7 @@ def _continuations(attempt: Attempt) -> Iterator[list[list[Step]]]:
         key = attempt.identity(finding)
         if key in first_check and first_check[key].status == "known":
             continue
-        steps = [Step(key, each, each is finding.patch) for each in candidates_of(finding)]
+        steps = [Step(key, finding, each, each is finding.patch) for each in candidates_of(finding)]
         apt = [each for each in steps if _is_apt(each, attempt)]
         yield from ([[each, *_companions(each, findings, attempt)]] for each in apt if each.follows)
         if others := _in_the_same_manner([each for each in apt if not each.follows], attempt):
@@ -82,7 +82,7 @@ def _companions(step: Step, findings: list[Finding], attempt: Attempt) -> Iterat
         # One barrier often ends several races, so each waits for the trial of the one before.
         if patch and is_alike and finding.kind != "race" and taken.isdisjoint(_lines_of(patch)):
             taken |= _lines_of(patch)
-            yield Step(key, patch, follows=True)
+            yield Step(key, finding, patch, follows=True)
 
 
 def _lines_of(patch: Patch) -> set[tuple[str, int, bytes]]:

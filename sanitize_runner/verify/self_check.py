@@ -10,15 +10,19 @@ from sanitize_runner.verify.attempts import Attempt, Bench
 
 
 def notices_wrong_results(bench: Bench, attempt: Attempt) -> bool:
-    """With the faulting kernel made to do nothing, it must still run, and exit with a failure."""
-    findings = (bench.start.left.get(step.mends) for step in attempt.steps)
-    kernel = next(filter(None, (_kernel_of(each, attempt) for each in findings if each)), None)
-    body = kernel.body.span if kernel else None
-    if not (body and body.text.startswith("{")):
+    """With a guessed-at kernel made to do nothing, it must still run, and exit with a failure."""
+    kernels = {_kernel_of(step.finding, attempt) for step in attempt.steps if not step.follows}
+    bodies = [each.body.span for each in kernels if each and each.body.span.text.startswith("{")]
+    if len(bodies) < len(kernels):
         return False
-    changes = changes_by([Edit.after(body._replace(end=body.start + 1), " return;")])
-    emptied = {path: change.after for path, change in changes.items()}
-    (probe,) = bench.run([(attempt.steps, {**attempt.files, **emptied})])
+    edits = (Edit.after(body._replace(end=body.start + 1), " return;") for body in bodies)
+    emptied = ({path: each.after for path, each in changes_by([e]).items()} for e in edits)
+    return all(
+        map(_has_noticed, bench.run([(attempt.steps, {**attempt.files, **e}) for e in emptied]))
+    )
+
+
+def _has_noticed(probe: Attempt) -> bool:
     first = next(iter(probe.report.checks), None) if probe.is_built else None
     reasons = {gap.reason for gap in probe.report.gaps if first and gap.run == first.id}
     has_faults = any(each.kind in (*FATAL_KINDS, "api-error") for each in probe.report.findings)

@@ -45,7 +45,7 @@ ONE_TOOL = {"tool": ["memcheck"]}
 def test_a_trial_is_silent_and_checks_the_patched_program_once_under_each_tool(sanitizer, capfd):
     write({"app.cu": SAYS})
     sanitizer.plays(CLEAN, "trial-", runs=True)
-    with checked(sanitizer, "app.cu", repeat=2, log_dir=Path("logs")) as (trials, first, _):
+    with checked(sanitizer, "app.cu", log_dir=Path("logs")) as (trials, first, _):
         before = state_of(".")
         [trial] = trials.run([edit("app.cu")])
         assert all(Path(run.log).exists() for run in trial.capture.runs)

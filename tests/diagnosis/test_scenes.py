@@ -120,3 +120,23 @@ def test_a_read_of_what_another_block_writes_is_certain_but_its_reason_is_not():
         ("unwritten", "certain"),
         ("written-by-another-block", "possible"),
     ]
+
+
+def test_scaled_data_with_a_negative_index_may_have_overflowed():
+    body = f"{I} int t = ((int*)in)[i];\nint at = t * len / 86400000;\nout[at] = 1;  // FAULT"
+    diagnosis = row(body, below(1, lambda i: -20)).explain().diagnosis
+    assert (diagnosis.cause, diagnosis.confidence) == ("index-overflow", "possible")
+    assert [each.cause for each in diagnosis.rivals] == ["bad-index-data"]
+
+
+def test_a_size_that_the_hosts_data_shares_is_in_bytes():
+    host = "char* h = (char*)malloc(n);\ncudaMalloc(&a, n);\ncudaMemcpy(a, h, n, kind);\n"
+    scene = row(COPY, below(100), f"{host}{B}\n{LAUNCH}", buffers=dict(a=100, b=400))
+    assert scene.explain().hypotheses[0].reason == "count-in-bytes"
+
+
+def test_a_limit_that_is_a_minimum_by_any_spelling():
+    body = f"{I} int end = 4 * i + 4 < len ? 4 * i + 4 : len;\n"
+    body += "for (int p = 4 * i; p < end; p++) *out = in[p + 1];  // FAULT"
+    scene = row(body, lambda i: [p + 1 for p in range(4 * i, min(4 * i + 4, 100))], **READ)
+    assert scene.explain().diagnosis.cause == "off-by-one"

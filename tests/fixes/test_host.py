@@ -105,6 +105,7 @@ def test_a_pitch_and_a_width_that_are_swapped():
     [
         ("k<<<n / 128, 128>>>(a);", (0, 128, 0), "k<<<(n + 127) / 128, 128>>>(a);"),
         ("int t = 2048;\nk<<<(n + t - 1) / t, t>>>(a);", (1, 2048, 0), "int t = 1024;"),
+        ("int t = 2048;\nk<<<(t + t - 1) / t, t>>>(a);", (1, 2048, 0), None),
         ("k<<<1, 2048>>>(a);", (1, 2048, 0), None),  # half of the work would be left undone
         (
             "k<<<1, 32, 600 * n>>>(a);",

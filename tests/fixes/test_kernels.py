@@ -101,14 +101,14 @@ def test_a_zero_is_no_patch_where_the_data_is_compared():
     ("host_array", "expected"),
     [
         ("float* h = (float*)malloc(n * sizeof(float));", "(h, a, n * sizeof(float), cudaMem"),
-        ("char* h = (char*)malloc(n);", None),
+        ("char* h = (char*)malloc(n);", "(a, b, n / sizeof(float));"),
     ],
 )
 def test_a_copy_grows_with_its_buffer_if_the_host_has_room(host_array, expected):
     copy = "cudaMemcpy(h, a, n, cudaMemcpyDeviceToHost);"
     host = f"{host_array}\ncudaMalloc(&a, n);\n{B}\n{LAUNCH}\n{copy}"
     patch, _ = offered(row(COPY, below(100), host, buffers=dict(a=100, b=400)).case())
-    assert expected in patch if expected else patch is None
+    assert expected in patch
 
 
 def test_a_count_that_the_copy_and_the_hosts_array_share_is_mended_where_it_is_made():
@@ -123,11 +123,73 @@ def test_a_count_that_the_copy_and_the_hosts_array_share_is_mended_where_it_is_m
     ("host", "expected"),
     [
         ("", "cudaMemset(b, 0, n * sizeof(float));"),
-        ("std::vector<float> expected(n, 1);", "cudaMemset(b, 0, n * sizeof(float));"),
+        ("std::vector<float> expected(n, 1);", None),
         ("std::vector<float> h_b(n, 1);", "cudaMemcpy(b, h_b.data(), n * sizeof(float), cudaMem"),
     ],
 )
 def test_a_sum_is_cleared_unless_the_host_has_its_first_values(host, expected):
     body = f"{I}\nif (i < len) ((float*)in)[i] += 1;  // FAULT"
     scene = row(body, below(100), f"{host}\n{A}\n{B}\n{LAUNCH}", **READ, is_uninitialized=True)
-    assert offered(scene.case())[0].startswith(expected)
+    patch, _ = offered(scene.case())
+    assert patch.startswith(expected) if expected else patch is None
+
+
+SECOND = "int i = blockIdx.x * blockDim.x * 2 + threadIdx.x; float sum = 0;"
+
+
+def test_a_guard_for_a_second_item_spares_the_first():
+    body = f"{SECOND}\nif (i < len) sum += in[i] + in[i + blockDim.x];  // FAULT"
+    scene = row(body, lambda i: [i + 64] * (i < 64), **READ)
+    assert (
+        "sum += in[i] + (i + blockDim.x < len ? in[i + blockDim.x] : 0)" in offered(scene.case())[0]
+    )
+
+
+def test_a_guard_spares_work_that_has_a_limit_of_its_own():
+    body = f"{I}\nif (i < 2 * len) ((float*)in)[i / 2] = 0;\nout[i] = 1;  // FAULT"
+    assert offered(row(body, below(128)).case())[0] == "if (i < len) out[i] = 1;"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("if (len) out[i] = 1; /* c */ else *out = 2;", "if (len) { if (i < len) out[i] = 1; } /*"),
+        ("int q; if (q = len) out[i] = 1;", "if (q = len) { if (i < len) out[i] = 1; }"),
+        ("if (len > 0) out[i] = 1;", "if (len > 0 && i < len) out[i] = 1;"),
+    ],
+)
+def test_a_guard_keeps_the_meaning_of_the_branch_around_it(line, expected):
+    scene = row(f"{I}\n{line}  // FAULT\n__syncthreads();", below(128))
+    assert expected in offered(scene.case())[0]
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        row(f"{I}\nout[i] = __shfl_xor_sync(~0u, 1, 1);  // FAULT", below(128)),
+        row(
+            f"{I}\nfloat v = in[i];  // FAULT\n*out = fminf(v, __shfl_down_sync(~0u, v, 1));",
+            below(128),
+            **READ,
+        ),
+        row("for (int j = 1; j <= len; j++)\n*out += in[j];  // FAULT", lambda i: [100], **READ),
+        row(f"{I}\nif (i == 0) out[len] = 42;  // FAULT", below(1, lambda i: 100)),
+        row(
+            "__shared__ float tile[2];\ntile[threadIdx.x % 32] = 1;  // FAULT\n"
+            "*out = tile[0] + tile[1];",
+            lambda i: [i % 32],
+            buffers=dict(a=400, b=400, shared=8),
+            buffer="shared",
+        ),
+    ],
+    ids=["a shuffle", "a minimum", "counting from 1", "a total's slot", "a lane for a warp"],
+)
+def test_no_patch_where_the_plain_edit_would_hide_or_hang(scene):
+    assert offered(scene.case())[0] is None
+
+
+def test_one_item_more_is_meant_if_another_kernel_uses_it():
+    last = "__global__ void last(float* v, int n) { v[0] = v[n]; }"
+    host = f"{A}  // FIX\n{B}\n{LAUNCH}\nlast<<<1, 1>>>(a, n);"
+    scene = row(f"{I}\nif (i <= len) out[i] = 1;  // FAULT", below(101), host, before=last)
+    assert offered(scene.case())[0] == "cudaMalloc(&a, (n + 1) * sizeof(float));"

@@ -1,0 +1,50 @@
+"""What the rest of the program, after the fault too, takes a buffer's size to be."""
+
+from sanitize_runner.diagnosis.case import Case
+from sanitize_runner.model.measured import Measured
+from sanitize_runner.replay.buffers import Buffers
+from sanitize_runner.replay.events import Allocate, Launch, Transfer
+from sanitize_runner.replay.footprint import Footprint
+from sanitize_runner.replay.host import HostRun
+from sanitize_runner.replay.kernel import KernelReplay
+from sanitize_runner.replay.linear import Sums, solved
+from sanitize_runner.replay.memory import Region
+from sanitize_runner.replay.terms import Term, Valuation
+from sanitize_runner.sources.forms import Span
+
+_MAX_LAUNCHES = 6
+
+
+def has_the_size_of_its_data(case: Case, region: Region) -> bool:
+    """The host copies the buffer to or from an array of its own that is just as long."""
+    twin, sums = case.whole_twin_of(region), Sums(Valuation())
+    if not (twin and (size := twin.region.size)):
+        return False
+    copies = (each.regions for each in case.whole_host.all(Transfer))
+    arrays = (r for each in copies if twin.region in each for r in each if r.space == "host")
+    return any(each.size and sums(each.size) == sums(size) for each in arrays)
+
+
+def ends_in_other_kernels(case: Case, region: Region, size: int) -> list[int | None]:
+    """How far each of their accesses to the buffer reaches."""
+    twin, whole = case.whole_twin_of(region), case.whole_host
+    if not (twin and twin.region.size and case.kernel):
+        return []
+    values, host = solved(twin.region.size, size, Valuation()), HostRun(whole.machine)
+    others = (each for each in whole.all(Launch) if each.name != case.kernel.function.name)
+    launches = {each.name: each for each in others if each.is_given(twin.region)}
+    ends = []
+    for launch in list(launches.values())[:_MAX_LAUNCHES]:
+        run = KernelReplay(host, Buffers(host, Measured(), case.lines), None).run(launch, None, "")
+        accesses = (a for a in run.accesses if a.pointer.region is twin.region) if run else ()
+        ends += [Footprint(each, run, values).end for each in accesses if run]
+    return ends
+
+
+def counts_of_elements(case: Case) -> set[Span | None]:
+    """The definitions of the variables that some call multiplies by a `sizeof`."""
+    sizes: list[Term | None] = [each.size for each in case.whole_host.all(Transfer)]
+    sizes += (each.region.size for each in case.whole_host.all(Allocate))
+    products = (t for each in sizes if each for t in each.walk() if t.operator == "*")
+    scaled = (t for t in products if any(o.bare.operator == "sizeof" for o in t.operands))
+    return {t.span for each in scaled for t in each.walk() if t.operator == "variable"}
