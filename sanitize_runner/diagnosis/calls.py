@@ -112,7 +112,7 @@ def _empty_side(case: Case, blocks: Term, confidence: Confidence) -> Hypothesis:
     if (division := tracing.rounds_down(blocks)) and _value(division.operands[0]) != 0:
         return suppose("grid-rounds-to-0", confidence, division.span, grid=division)
     # The test for nothing to do goes right after the count is known.
-    inside = blocks.walk()
+    inside = (blocks.bare if tracing.is_quotient(blocks) else blocks).walk()
     count = next(
         (t for t in inside if t.operator in ("variable", "parameter") and not t.value), None
     )

@@ -1,5 +1,6 @@
 """Explanations of a free that failed."""
 
+import re
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import culprit, pointer
@@ -10,6 +11,8 @@ from sanitize_runner.model.records import Stack
 from sanitize_runner.model.vocabulary import Confidence
 from sanitize_runner.replay.events import Free
 from sanitize_runner.replay.terms import Valuation
+
+_LETS_GO = re.compile(r"nullptr|NULL|exchange|swap|cudaMalloc")
 
 
 def is_a_failed_free(case: Case) -> bool:
@@ -54,13 +57,14 @@ def _destructor_in(stack: Stack) -> str | None:
 
 
 def _two_owners(case: Case, name: str, confidence: Confidence) -> Hypothesis:
-    """The edit belongs where the object is copied, or in the constructor that copies it."""
+    """The edit belongs where the object is copied, or in the method that copies it."""
     struct, owner = case.program.structs.get(name), Code(name)
     copying = [
         each.span
-        for each in case.program.methods(name, name)
+        for each in (*case.program.methods(name, name), *case.program.methods(name, "operator="))
         if len(each.parameters) == 1 and getattr(each.parameters[0].type, "name", None) == name
     ]
+    copying.sort(key=lambda span: not _LETS_GO.search(span.text))
     if copying:
         return suppose("owner-keeps-pointer", confidence, copying[-1], owner=owner)
     head = struct.span._replace(end=struct.span.start + 1) if struct else None

@@ -116,12 +116,15 @@ def swapped(overrun: Overrun) -> Iterator[Hypothesis]:
             )
             or _sizes_the_grid(overrun, second)
         )
+        # A grid that is cut to the same values shows that the launcher was given them like that.
+        is_inherited = _cuts_its_own_side(overrun, first) and _cuts_its_own_side(overrun, second)
+        place = tracing.outermost_argument if is_inherited else tracing.argument_at
         yield suppose(
             "swapped-arguments",
             overrun.confidence(is_clear),
-            tracing.argument_at(first),
-            first_at=tracing.argument_at(first),
-            second_at=tracing.argument_at(second),
+            place(first),
+            first_at=place(first),
+            second_at=place(second),
             first=first,
             second=second,
             first_value=values(first),
@@ -167,6 +170,15 @@ def _sizes_the_grid(overrun: Overrun, argument: Term) -> bool:
     tested = (b.limit.inputs for b in overrun.footprint.bounds if _has_a_block(b.test))
     in_the_grid = any(t is argument.bare for each in overrun.run.grid_size for t in each.walk())
     return in_the_grid and not any(argument in each for each in tested)
+
+
+def _cuts_its_own_side(overrun: Overrun, argument: Term) -> bool:
+    """The side of the grid whose threads are tested against it is worked out from it."""
+    tests = (each.test for each in overrun.footprint.bounds if argument in each.limit.inputs)
+    sides = (
+        overrun.run.extent_of(t) for each in tests for t in each.inputs if t.operator == "block"
+    )
+    return any(side and argument.bare in side.walk() for side in sides)
 
 
 def _has_a_block(term: Term) -> bool:

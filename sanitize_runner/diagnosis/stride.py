@@ -36,9 +36,16 @@ def wrong_stride(overrun: Overrun) -> Iterator[Hypothesis]:
         if math.prod(least) * unit <= size <= math.prod(n + border for n in counts) * unit:
             for inner, axis in pairwise(axes):
                 packed = inner.stride * _row_length(overrun, inner, border)
-                if axis.stride > packed:
+                if axis.stride > packed and _would_fit(overrun, axis, packed):
                     yield _stride(overrun, axis, packed, _is_another_size(overrun, axis), inner)
                     return
+
+
+def _would_fit(overrun: Overrun, axis: Axis, packed: int) -> bool:
+    """Otherwise the kernel uses the wider rows, as with a sum's `n + 1` entries."""
+    rows = (axis.highest or 0) + (overrun.footprint.constant or 0) // axis.stride
+    saved = rows * (axis.stride - packed)
+    return (overrun.excess or 0) - overrun.footprint.spare_bytes <= saved
 
 
 def _row_length(overrun: Overrun, row: Axis, border: int) -> int:

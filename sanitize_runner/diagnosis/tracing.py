@@ -70,6 +70,14 @@ def argument_at(passed: Term) -> Span | None:
     return at
 
 
+def outermost_argument(passed: Term) -> Span | None:
+    """Through all the wrappers that only hand it on, under whatever name."""
+    at, term = passed.span, passed
+    while term.operands and term.operator in ("passed", "parameter", "cast"):
+        at, term = term.span or at, term.operands[0]
+    return at
+
+
 def telling_span(call: HostCall, host: HostRun) -> Span:
     """The call; or, in a helper that does the same for other buffers, the call of that."""
     alike = [each for each in host.all(type(call)) if each is not call and each.span == call.span]

@@ -7,6 +7,7 @@ from sanitize_runner.fixes import accesses
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
+from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.terms import COMPARISONS, Term
 from sanitize_runner.sources import forms
 
@@ -68,7 +69,11 @@ def before_the_start(mending: Mending) -> Iterator[Fix]:
     sides = [part.text if part.term.width.is_signed else f"(int){grouped(part.text)}", "0"]
     sides = [each.text for each in part.operands] if part.sign == "-" else sides
     edge = _Edge(part.holder, " >= ".join(sides), " < ".join(sides))
-    yield from _avoided(mending, edge)
+    is_named = part.variable and not part.parent and part.variable.width.is_signed
+    name = part.holder.name
+    yield from _avoided(
+        mending, _Edge(part.holder, f"{name} >= 0", f"{name} < 0") if is_named else edge
+    )
     yield _clamped(part, f"{edge.within} ? {part.text} : 0")
     if length := _length_for(mending, part):
         yield _wrapped(part, f"({part.text} + {length}) % {grouped(length)}")
@@ -163,8 +168,9 @@ def _for_no_item(mending: Mending, part: Written, edge: _Edge) -> Iterator[Fix]:
 def _avoided(mending: Mending, edge: _Edge) -> Iterator[Fix]:
     """Without the item, or with something in the place of what is not there."""
     span, statement = mending.overrun.match.access.span, accesses.statement_of(mending)
-    yield from accesses.skipped(mending, edge.within)
-    yield from accesses.left_early(mending, [edge.variable], edge.beyond)
+    if not _fills_a_tile(mending):  # no tool would report the cell that is left unset
+        yield from accesses.skipped(mending, edge.within)
+        yield from accesses.left_early(mending, [edge.variable], edge.beyond)
     if accesses.is_written(mending):
         return
     roots = statement.condition if isinstance(statement, forms.If) else accesses.value_of(statement)
@@ -183,6 +189,16 @@ def _avoided(mending: Mending, edge: _Edge) -> Iterator[Fix]:
     elif around and sum(isinstance(each, forms.Index) for each in forms.walk(roots)) == 1:
         yield from accesses.zeroed(mending, edge.within, around[0].span)
     yield from accesses.zeroed(mending, edge.within)
+
+
+def _fills_a_tile(mending: Mending) -> bool:
+    statement, run = accesses.statement_of(mending), mending.overrun.run
+    writes = (
+        a for a in run.accesses if a.kind == "write" and a.context.path[-1].statement is statement
+    )
+    return not accesses.is_written(mending) and any(
+        a.pointer.region.space in ON_CHIP for a in writes
+    )
 
 
 def _decided(

@@ -108,16 +108,18 @@ def free_by_its_own_call(mending: Mending) -> Iterator[Fix]:
 
 
 def empty_the_source(mending: Mending) -> Iterator[Fix]:
-    """In a move constructor."""
+    """In a move constructor or a move assignment, after the last use of the source."""
     at = mending.hypothesis.fix_at
-    constructor = mending.function_of(at) if at else None
-    struct = mending.case.program.structs.get(constructor.name) if constructor else None
-    if not (constructor and struct and any("&&" in p.span.text for p in constructor.parameters)):
+    method = mending.function_of(at) if at else None
+    struct = mending.case.program.structs.get(method.owner or "") if method else None
+    if not (method and struct and any("&&" in each.span.text for each in method.parameters)):
         return
-    source, body = constructor.parameters[0].name, constructor.body
-    pointers = (each.name for each in struct.fields if isinstance(each.type, forms.PointerType))
-    code = " ".join(f"{source}.{name} = nullptr;" for name in pointers)
-    last = body.statements[-1:] if isinstance(body, forms.Block) else ()
+    source, body = method.parameters[0].name, method.body
+    fields = [each.name for each in struct.fields if isinstance(each.type, forms.PointerType)]
+    code = " ".join(f"{source}.{name} = nullptr;" for name in fields)
+    statements = [each for each in forms.walk(body) if isinstance(each, forms.Evaluate)]
+    taking = [s for s in statements if any(f"{source}.{name}" in s.span.text for name in fields)]
+    last = (taking or statements)[-1:]
     edit = mending.after(last[0], code) if last else Edit(body.span, f"{{ {code} }}")
     yield Fix(f"Leave `{source}` with no pointer after the move.", [edit if code else None])
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from sanitize_runner.fixes.written import grouped
-from sanitize_runner.replay.memory import Cell, Pointer, Record, Region, Scope
+from sanitize_runner.replay.memory import Cell, Pointer, Record, Region, Scope, pointers_in
 from sanitize_runner.replay.terms import LABELS, REAL, Term
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
 from sanitize_runner.sources.program import Program
 
 _MAX_NESTING = 3
+_GETTERS = ("data", "get", "ptr", "raw")
 _ACCESS = re.compile(r"^class|^struct|^union|\b(?:public|private|protected)(?= ?:)")
 _AS_TIGHT = {"+": "-*/", "-": "+*/"}
 _BUILT_IN = ("this", "threadIdx", "blockIdx", "blockDim", "gridDim")
@@ -112,9 +113,18 @@ class Names:
         """Code that gives a raw pointer to the region's start."""
         for name, cell in self.cells.items():
             value = cell.value
-            if isinstance(value, Pointer) and value.region is region and value.offset.value == 0:
-                is_thrusts = region.space == "device" and name.endswith(".data()")
-                yield f"thrust::raw_pointer_cast({name})" if is_thrusts else name
+            held = [value] if isinstance(value, Pointer) else [p for _, p in pointers_in(value)]
+            is_it = len(held) == 1 and held[0].region is region and held[0].offset.value == 0
+            if is_it and (code := self._raw(name, cell, region)):
+                yield code
+
+    def _raw(self, name: str, cell: Cell, region: Region) -> str | None:
+        if isinstance(cell.value, Record):
+            getters = (self._program.methods(cell.value.type.name, each) for each in _GETTERS)
+            return next((f"{name}.{each[0].name}()" for each in getters if each), None)
+        if region.space == "device" and name.endswith(".data()"):
+            return f"thrust::raw_pointer_cast({name})"
+        return f"{name}.get()" if cell.type.has_destructor else name
 
     def pointer_to(self, region: Region) -> str | None:
         return next(self.pointers_to(region), None)

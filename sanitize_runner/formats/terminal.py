@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from rich.text import Text
 
+from sanitize_runner import diffs
 from sanitize_runner.formats import offers, phrases
 from sanitize_runner.formats.offers import Offer
 from sanitize_runner.formats.phrases import printable
@@ -18,6 +19,7 @@ from sanitize_runner.model.wording import clipped, counted
 
 _IN_FULL = 10
 _IN_BRIEF = 30
+_CHOICES_IN_FULL = 2
 _LABEL_WIDTH = 18
 _MENDED_WITH_THE_FAULT = {"context-ended", "stopped-early", "crashed", "failing-exit"}
 _COLOURS = {"error": "red", "warning": "yellow", "fail": "red", "pass": "green"}
@@ -216,7 +218,19 @@ def _offer(offer: Offer, width: int) -> Iterator[list[Text]]:
         return
     yield [*_heading("your choice", "yellow", offers.question(offer), "", width), *scope]
     for number, patch in enumerate(offer.patches, 1):
-        yield list(_patch(patch, f"choice {number}", [], width))
+        label = f"choice {number}"
+        is_brief = len(offer.patches) > _CHOICES_IN_FULL
+        yield list(_changes(patch, label, width) if is_brief else _patch(patch, label, [], width))
+
+
+def _changes(patch: Patch, name: str, width: int) -> Iterator[Text]:
+    """Without the lines around them, which would be the same for each of many choices."""
+    first = diffs.replacements_in(patch.content)[0]
+    label, where = printable(f"{patch.status} {name}"), f"{first.file}:{first.line}"
+    yield from _heading(label, "yellow", patch.summary, where, width)
+    for role, line in offers.diff_lines(patch):
+        if role in ("removed", "added"):
+            yield Text(line, _DIFF_STYLES[role])
 
 
 def _patch(patch: Patch, name: str, scope: list[Text], width: int) -> Iterator[Text]:

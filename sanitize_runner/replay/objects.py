@@ -282,7 +282,8 @@ def array_of(element: Type, length: Term | None) -> Type:
 def _from_a_library(name: str, arguments: tuple[Type | Term, ...]) -> Type:
     element = next((each for each in arguments if isinstance(each, Type)), OPAQUE)
     if name in _SMART_POINTERS:
-        return pointer_to(element.element or OPAQUE if element.kind == "array" else element)
+        target = element.element or OPAQUE if element.kind == "array" else element
+        return replace(pointer_to(target), has_destructor=True)
     if name in _CONTAINERS:
         length = next((each for each in arguments if isinstance(each, Term)), None)
         return Type(name, "container", element=element, length=length, arguments=(element,))

@@ -69,6 +69,8 @@ class Scene:
     written: dict[str, int] = field(default_factory=dict)
     is_uninitialized: bool = False
     dump: FaultingThread | None = None
+    #: The line of `main`, where another function launches the kernel.
+    caller: str | None = None
 
     def address_of(self, name):
         sizes = list(self.buffers.values())[: list(self.buffers).index(name)]
@@ -120,13 +122,18 @@ class Scene:
             where += (
                 f"\n    and is {side} the nearest allocation at {start:#x} of size {size} bytes"
             )
+        outer = (
+            f"\n        Host Frame: main in app.cu:{line_of(self.caller)} [0x1] in app"
+            if self.caller
+            else ""
+        )
         return marked(f"""
 {what}
     at k()+0xa0 in app.cu:{line_of("// FAULT")}
     by thread {thread} in block {block}
     {where}
     Saved host backtrace up to driver entry point at kernel launch time
-        Host Frame: main in app.cu:{line_of(" k<<<")} [0x8d0d] in app
+        Host Frame: main in app.cu:{line_of(" k<<<")} [0x8d0d] in app{outer}
 """)
 
     def _measured(self):

@@ -8,7 +8,20 @@ import pytest
 from sanitize_runner.diagnosis.explanation import reasons
 from sanitize_runner.model.values import FaultingThread, FrameValues, Value
 from tests.diagnosis.scene import line_of
-from tests.diagnosis.scenes import COPY, LAUNCH, READ, SCENES, A, B, I, below, row
+from tests.diagnosis.scenes import (
+    COPY,
+    LAUNCH,
+    READ,
+    SCENES,
+    XY,
+    A,
+    B,
+    I,
+    below,
+    inside,
+    plane,
+    row,
+)
 from tests.support import numbers_in
 
 
@@ -140,3 +153,9 @@ def test_a_limit_that_is_a_minimum_by_any_spelling():
     body += "for (int p = 4 * i; p < end; p++) *out = in[p + 1];  // FAULT"
     scene = row(body, lambda i: [p + 1 for p in range(4 * i, min(4 * i + 4, 100))], **READ)
     assert scene.explain().diagnosis.cause == "off-by-one"
+
+
+def test_a_wider_row_that_the_kernel_fills_is_no_wrong_stride():
+    body = f"{XY}\nif (x < w && y < h) out[y * (w + 1) + x + 1] = 1;  // FAULT"
+    diagnosis = plane(body, inside(lambda x, y: y * 21 + x + 1)).explain().diagnosis
+    assert diagnosis.cause != "stride-mismatch"

@@ -193,3 +193,23 @@ def test_one_item_more_is_meant_if_another_kernel_uses_it():
     host = f"{A}  // FIX\n{B}\n{LAUNCH}\nlast<<<1, 1>>>(a, n);"
     scene = row(f"{I}\nif (i <= len) out[i] = 1;  // FAULT", below(101), host, before=last)
     assert offered(scene.case())[0] == "cudaMalloc(&a, (n + 1) * sizeof(float));"
+
+
+def test_a_tile_is_padded_and_never_left_unset():
+    body = f"__shared__ float s[64]; {I} int left = i - 1;\ns[threadIdx.x] = in[left];  // FAULT"
+    _, choices = offered(row(body, below(1, lambda i: -1), **READ).case())
+    assert choices[0] == "s[threadIdx.x] = left >= 0 ? in[left] : 0;"
+    assert not any(each.startswith("if") for each in choices)
+
+
+def test_sizes_that_a_launcher_was_given_swapped_are_exchanged_in_its_call():
+    scene = SCENES["swapped-arguments"]
+    launcher = """void launch(float* a, float* b, int cols, int rows) {
+    k<<<dim3((cols + 7) / 8, (rows + 7) / 8), dim3(8, 8)>>>(a, b, cols, rows);
+    }"""
+    host = scene.host.rpartition("\n")[0] + "\nlaunch(a, b, h, w);"
+    scene = replace(
+        scene, kernel=f"{scene.kernel}\n{launcher}", host=host, grid=(4, 3), caller="launch(a,"
+    )
+    patch, choices = offered(scene.case())
+    assert "launch(a, b, w, h);" in (patch, *choices)

@@ -88,3 +88,15 @@ Invalid __global__ read of size 4 bytes
         Host Frame: main in app.cu:{line_of("both<<<")} [0x8d0d] in app
 """)
     assert outcome(record, None) == ("host-field", "v.y = upload(ys);")
+
+
+def test_a_move_assignment_that_keeps_the_pointer():
+    write("Pool pool, next;\npool = std::move(next);  // CALL")
+    moving = "Pool& operator=(Pool&& other) { p = other.p; return *this; }\n  void drop"
+    Path("app.cu").write_text(Path("app.cu").read_text().replace("void drop", moving))
+    frames = [f"Pool::~Pool() in app.cu:{line_of('// DESTROYED')} [0x1] in app"]
+    measured = Measured(
+        buffers=freed_by(("Pool::~Pool()", "// DESTROYED")), call=MeasuredCall(BASE)
+    )
+    _, patch = outcome(failed_call("cudaFree", "cudaErrorInvalidValue", 1, frames), measured)
+    assert "p = other.p; other.p = nullptr; return *this;" in patch

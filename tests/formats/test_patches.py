@@ -19,6 +19,7 @@ from sanitize_runner.formats import html, junit, markdown, sarif, terminal
 from sanitize_runner.model.findings import Caret, Rival
 from sanitize_runner.model.location import Excerpt
 from sanitize_runner.model.report import Build, Run
+from tests.analysis.test_recorded import report_of
 from tests.support import SHARED, cli, saved
 from tests.support.patches import CHECKS, SOURCE, finding_with, of_every_sort, patch_of, report_with
 
@@ -227,3 +228,13 @@ def test_the_page_underlines_the_access(explained):
     assert [each.text_content() for each in page.xpath("//mark//u")] == ["w[i + 1]"]
     code, note = page.find_class("source")[0].text_content().splitlines()
     assert note.index("↑") == code.index("w[")
+
+
+def test_many_choices_show_only_their_changes_in_the_terminal():
+    report = report_of("column_rle")
+    screen = terminal.render(report, 100).plain
+    for patch in report.findings[0].alternatives:
+        added = [line for line in patch.diff.split("\n")[2:] if line.startswith("+")]
+        assert all(line in screen for line in added)
+    assert len(report.findings[0].alternatives) > 2
+    assert "@@" not in screen

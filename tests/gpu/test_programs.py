@@ -5,10 +5,11 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.support import PROGRAMS, TRUTH, cli, cli_json, reasons
+from tests.support import FIXTURES, PROGRAMS, ROOT, TRUTH, cli, cli_json, reasons
 from tests.support.answers import assert_matches
 
 pytestmark = pytest.mark.gpu
@@ -28,7 +29,28 @@ def test_known_answer(name):
             if not importlib.util.find_spec(module):
                 pytest.skip(f"{module} is not installed")
         words = [sys.executable, *words]
-    assert_matches(cli_json("run", *truth.get("options", []), *words, cwd=PROGRAMS), truth)
+    assert_matches(
+        cli_json("run", "--no-verify", *truth.get("options", []), *words, cwd=PROGRAMS), truth
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "mended"),
+    [
+        (PROGRAMS / "stride_mismatch.cu", ["rgb[3 * p];", "rgb[3 * p] ="]),
+        (PROGRAMS / "missing_guard.cu", ["if (i >= 10) return;"]),
+        (PROGRAMS / "leak.cu", ["cudaFree(scratch);"]),
+        (FIXTURES / "recorded/lidar_neighbours.cu", ["}\n    __syncthreads ();\n  }"]),
+        (FIXTURES / "recorded/channel_advection.cu", ["g >= HALO ? q[g - HALO] : 0;"]),
+    ],
+    ids=lambda each: getattr(each, "stem", ""),
+)
+def test_a_verified_patch_leaves_the_program_clean(source, mended):
+    Path("app.cu").write_bytes(source.read_bytes())
+    assert cli("run", "--patch", "fix.diff", "app.cu").returncode == 1
+    subprocess.run(["patch", "-p1", "-i", "fix.diff"], check=True)
+    assert all(each in Path("app.cu").read_text() for each in mended)
+    assert cli_json("run", "app.cu").verdict == "clean"
 
 
 def built(name):
@@ -57,3 +79,11 @@ def test_arguments_arrive_intact():
     assert (
         json.loads(cli("run", sys.executable, "-c", code, *words).stdout.splitlines()[0]) == words
     )
+
+
+def test_the_readmes_example():
+    command, *shown = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[
+        1
+    ].splitlines()
+    screen = cli(*command.split()[2:], cwd=FIXTURES / "recorded").stdout.splitlines()
+    assert [line for line in shown if line not in screen] == []

@@ -104,6 +104,8 @@ def test_a_fault_that_the_first_had_hidden_is_mended_too(sanitizer):
 
 
 def test_a_clean_rerun_does_not_choose_what_happens_at_an_edge(sanitizer):
+    """Nor does a check that notices an empty kernel, but passes whatever the edge holds."""
+    sanitizer.plays(FAILS, "trial-", "{ return;", exit=1)
     finding, screen = faulty(sanitizer, NEIGHBOUR, "--tool", "memcheck")
     assert finding.patch is None
     assert {each.status for each in finding.alternatives} == {"verified"}
