@@ -20,6 +20,7 @@ from sanitize_runner.diagnosis import (
     sizes,
     stated,
     stride,
+    swaps,
     uninitialized,
     wording,
 )
@@ -47,11 +48,11 @@ _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
     sizes.count_in_bytes,
     sizes.last_chunk,
     sizes.one_more,
-    sizes.swapped,
-    sizes.swapped_buffers,
     sizes.too_small,
     sizes.wrong_unit,
     stride.wrong_stride,
+    swaps.buffers,
+    swaps.counts,
 )
 
 

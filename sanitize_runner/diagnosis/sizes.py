@@ -2,18 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations
 
 from sanitize_runner.diagnosis import tracing, witnesses
-from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
+from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun, Peer
-from sanitize_runner.replay.events import Access, Transfer
-from sanitize_runner.replay.footprint import Axis, Footprint
+from sanitize_runner.replay.events import Transfer
+from sanitize_runner.replay.footprint import Axis
 from sanitize_runner.replay.matching import ON_CHIP
-from sanitize_runner.replay.memory import Handover, Region
 from sanitize_runner.replay.terms import Term
-
-_MAX_SWAPPED = 10
 
 
 def wrong_unit(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -90,99 +86,6 @@ def count_in_bytes(overrun: Overrun) -> Iterator[Hypothesis]:
         if is_bytes and overrun.supposing({count: value // element}).fills(overrun.size):
             at, details = tracing.argument_at(count), {"value": value, "meant": value // element}
             yield suppose("count-in-bytes", overrun.confidence(), at, argument=count, **details)
-
-
-def swapped(overrun: Overrun) -> Iterator[Hypothesis]:
-    values, access = overrun.match.values, overrun.match.access
-    used = access.pointer.offset.inputs.union(*(guard.inputs for guard in access.context.guards))
-    known = [each for each in overrun.run.arguments if values(each)]
-    known = sorted(known, key=lambda each: each not in used)[:_MAX_SWAPPED]
-    for first, second in combinations(known, 2) if (overrun.excess or 0) > 0 else ():
-        pins = {first: values(second) or 0, second: values(first) or 0}
-        if first not in used or _is_named_as(first, first) or _is_named_as(second, second):
-            continue
-        if not overrun.supposing(pins).fills(overrun.size):
-            continue
-        after = [Peer(overrun.supposing(pins, each), size) for each, size in overrun.peers]
-        if any(peer.overruns for peer in after):
-            continue
-        is_clear = (
-            _is_named_as(first, second)
-            or _is_named_as(second, first)
-            or any(peer.overruns for peer in overrun.peers)
-            or any(
-                now.footprint.fills(now.size) and not was.footprint.fills(was.size)
-                for was, now in zip(overrun.peers, after, strict=True)
-            )
-            or _sizes_the_grid(overrun, second)
-        )
-        # A grid that is cut to the same values shows that the launcher was given them like that.
-        is_inherited = _cuts_its_own_side(overrun, first) and _cuts_its_own_side(overrun, second)
-        place = tracing.outermost_argument if is_inherited else tracing.argument_at
-        yield suppose(
-            "swapped-arguments",
-            overrun.confidence(is_clear),
-            place(first),
-            first_at=place(first),
-            second_at=place(second),
-            first=first,
-            second=second,
-            first_value=values(first),
-            second_value=values(second),
-        )
-
-
-def swapped_buffers(overrun: Overrun) -> Iterator[Hypothesis]:
-    """Each of two buffers has just the size that the kernel takes the other to have."""
-    mine, region = _passed_as(overrun.match.access), overrun.match.region
-
-    def needs(buffer: Region) -> int:
-        alike = (each for each in overrun.run.accesses if each.pointer.region is buffer)
-        ends = [Footprint(each, overrun.run, overrun.match.values).end for each in alike]
-        return 0 if None in ends else max(each or 0 for each in ends)
-
-    # One element more or less has plainer explanations.
-    is_far_off = (overrun.excess or 0) > overrun.footprint.item
-    for footprint, size in overrun.peers if is_far_off else ():
-        theirs, other = _passed_as(footprint.access), footprint.access.pointer.region
-        is_alike = other.element.name == region.element.name
-        if mine and theirs and is_alike and (needs(region), needs(other)) == (size, overrun.size):
-            names = {"first": Code(mine.name), "second": Code(theirs.name)}
-            places = {"first_at": mine.span, "second_at": theirs.span}
-            yield suppose("swapped-buffers", overrun.confidence(), mine.span, **names, **places)
-            return
-
-
-def _passed_as(access: Access) -> Handover | None:
-    """Only a parameter of its own, and not a field of one."""
-    return next((h for h in access.pointer.trail if h.kind == "passed" and "." not in h.name), None)
-
-
-def _is_named_as(argument: Term, parameter: Term) -> bool:
-    """Whether the host's own name for the one is the kernel's name for the other."""
-    at = tracing.argument_at(argument)
-    words = re.findall(r"\w+", at.text if at else "")
-    return words[-1:] == [parameter.name.rpartition(".")[2]]
-
-
-def _sizes_the_grid(overrun: Overrun, argument: Term) -> bool:
-    """The grid is cut to it, although the kernel never tests a thread's index against it."""
-    tested = (b.limit.inputs for b in overrun.footprint.bounds if _has_a_block(b.test))
-    in_the_grid = any(t is argument.bare for each in overrun.run.grid_size for t in each.walk())
-    return in_the_grid and not any(argument in each for each in tested)
-
-
-def _cuts_its_own_side(overrun: Overrun, argument: Term) -> bool:
-    """The side of the grid whose threads are tested against it is worked out from it."""
-    tests = (each.test for each in overrun.footprint.bounds if argument in each.limit.inputs)
-    sides = (
-        overrun.run.extent_of(t) for each in tests for t in each.inputs if t.operator == "block"
-    )
-    return any(side and argument.bare in side.walk() for side in sides)
-
-
-def _has_a_block(term: Term) -> bool:
-    return any(each.operator == "block" for each in term.inputs)
 
 
 def too_small(overrun: Overrun) -> Iterator[Hypothesis]:

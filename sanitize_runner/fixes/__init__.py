@@ -13,6 +13,7 @@ from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Explanation, Hypothesis
 from sanitize_runner.fixes import (
     arguments,
+    arrays,
     barriers,
     copies,
     edges,
@@ -66,7 +67,7 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "short-allocation": sizes.enlarge,
     "slot-per-block": sizes.enlarge,
     "short-dynamic-shared": sizes.enlarge,
-    "short-array": sizes.enlarge_the_array,
+    "short-array": arrays.enlarge,
     "sized-for-other-data": sizes.size_by_the_data,
     "barrier-between": barriers.place,
     "barrier-at-loop-end": barriers.place,

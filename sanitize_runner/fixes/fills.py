@@ -25,12 +25,8 @@ def initialise(mending: Mending) -> Iterator[Fix]:
     fills = [each for each in host.all(Transfer) if each.arguments]
     uploads = [each for each in fills if each.source and each.source.region.space != "device"]
     if data := _never_uploaded(mending, region):
-        written = (
-            n
-            for n, e in enumerate(host.events)
-            if isinstance(e, Access) and e.pointer.region is data
-        )
-        later = host.events[max(written, default=0) :]
+        writes = [each for each in host.all(Access) if each.pointer.region is data]
+        later = host.events[host.events.index(writes[-1]) :] if writes else host.events
         edits = (_filled(mending, m, region, data) for m in (*uploads[-1:], made) if m in later)
         summary = f"Copy `{host.name_of(data)}` to the device first."
         yield Fix(summary, [next(filter(None, edits), None)])
@@ -38,9 +34,8 @@ def initialise(mending: Mending) -> Iterator[Fix]:
         if edit := _filled(mending, model, region, None):
             # In a loop, only another buffer's memset tells how often this one is to be cleared.
             is_placed = model is not made or loops_around(host.call) == loops_around(made)
-            follows = is_placed and _is_a_sum(
-                mending, may_start_from_data=_has_data_for(mending, region) and model is made
-            )
+            may_start_from_data = model is made and _has_data_for(mending, region)
+            follows = is_placed and _is_a_sum(mending, may_start_from_data=may_start_from_data)
             yield Fix(f"Clear `{host.name_of(region)}` first.", [edit], follows)
             return
 

@@ -97,11 +97,13 @@ def _furthest_for(finding: Finding, attempts: list[Attempt], best: Attempt | Non
 def _explained_by(finding: Finding, step: Patch | None) -> Finding:
     """A rival whose patch works takes the first place, but is no surer for that."""
     diagnosis = finding.diagnosis
-    rivals = (each for each in diagnosis.rivals if step and step.cause == each.cause)
-    rival = next(rivals, None) if step and step.cause != diagnosis.cause else None
+    is_another = step is not None and step.cause != diagnosis.cause
+    rival = next(
+        (r for r in diagnosis.rivals if step and is_another and r.cause == step.cause), None
+    )
     if not rival:
         return finding
-    revised = diagnosis.model_copy(update=dict(chain(rival, [("rivals", [])])))
+    revised = diagnosis.model_copy(update={**dict(rival), "rivals": []})
     return finding.model_copy(update={"diagnosis": revised})
 
 

@@ -15,9 +15,9 @@ _MAX_EDITS = 3
 
 def candidates_of(finding: Finding) -> list[Patch]:
     """None for a finding that the baseline knows: its trial would be paid for on every run."""
-    return (
-        [] if finding.status == "known" else [*filter(None, [finding.patch]), *finding.alternatives]
-    )
+    if finding.status == "known":
+        return []
+    return [*filter(None, [finding.patch]), *finding.alternatives]
 
 
 def search(bench: Bench, announce: Callable[[int], None]) -> list[Attempt]:
