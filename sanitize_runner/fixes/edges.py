@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sanitize_runner.diagnosis import tracing
 from sanitize_runner.fixes import accesses
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
+from sanitize_runner.replay.bounds import Bound
 from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.terms import COMPARISONS, Term
 from sanitize_runner.sources import forms
@@ -220,20 +222,26 @@ def _wrapped(part: Written, code: str) -> Fix:
 
 
 def _stopped_earlier(mending: Mending) -> Iterator[Fix]:
-    """Not in another function, such as a loop that many kernels share."""
     overrun = mending.overrun
     axis = next((each for each in overrun.footprint.axes[::-1] if each.bound), None)
-    test = mending.written(axis.bound.test) if axis and axis.bound else None
-    if not (axis and test and test.sign in COMPARISONS and overrun.excess):
-        return
-    items, rest = divmod(overrun.excess, axis.stride)
-    is_near = mending.function_of(test.span) is mending.function_of(
+    items, rest = divmod(overrun.excess or 0, axis.stride) if axis else (0, 0)
+    if axis and axis.bound and 0 < items <= _MAX_BORDER and not rest:
+        for limit in _places_of_the_limit(mending, axis.bound):
+            code = limit.less(items)
+            yield Fix(f"Stop at `{code}`.", [limit.replaced_by(code)], follows=False)
+
+
+def _places_of_the_limit(mending: Mending, bound: Bound) -> list[Written]:
+    """In the test; but where that is of a loop that many kernels share, in this one's call."""
+    test, passed = mending.written(bound.test), mending.overrun.arguments_in(bound.limit)
+    if not test:
+        return []
+    if mending.function_of(test.span) is mending.function_of(
         mending.hypothesis.fix_at or test.span
-    )
-    is_near &= items <= _MAX_BORDER and not rest
-    for limit in (each for each in test.operands if is_near and not each.term.varies):
-        code = limit.less(items)
-        yield Fix(f"Stop at `{code}`.", [limit.replaced_by(code)], follows=False)
+    ):
+        return [each for each in test.operands if not each.term.varies]
+    counts = (each for each in passed if each.bare is bound.limit.bare)
+    return [*filter(None, (mending.written_at(tracing.outermost_argument(c), c) for c in counts))]
 
 
 def _less_one(indices: list[Written], *, follows: bool = False) -> Iterator[Fix]:

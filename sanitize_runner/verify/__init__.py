@@ -1,7 +1,6 @@
 """Proves patches by running them: each is applied to a copy, which is built and checked again."""
 
 from collections.abc import Callable
-from itertools import chain
 
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.model.findings import Finding

@@ -150,3 +150,8 @@ def test_a_patch_keeps_the_files_own_bytes_and_style(start, ending, comment):
     assert diffs.replaced(
         before, diffs.replacements_in(finding.patch.content)
     ) == start + ending.join(lines)
+
+
+def test_a_loop_that_many_kernels_share_is_shortened_in_this_ones_call():
+    (choice,) = report_of("solver/gradient").findings[0].alternatives
+    assert added(choice).startswith("parallel_for(field.size() - 1, ")
