@@ -189,12 +189,21 @@ class Attempt:
             return f"the check of the copy was not complete: {message.rstrip('.')}"
         if codes := [run.exit_code for run in checks if run.exit_code not in self.bench.good_exits]:
             return f"the program fails, with exit code {codes[0]}"
-        if self.report.gaps or not checks or not all(run.complete for run in checks):
+        is_whole = checks and not self.report.gaps and all(run.complete for run in checks)
+        if not (is_whole or self._is_host_only):
             return "the program does not run to its end"
         before, after = _kernels(self.bench.capture), _kernels(self.trial.capture)
         if before and after is not None and (missing := sorted(before - after)):
             return f"`{clipped(missing[0], 80)}` is no longer launched"
         return None
+
+    @property
+    def _is_host_only(self) -> bool:
+        """The program never tried to launch a kernel, so the patch has not taken one away."""
+        first = self.bench.report
+        has_tried = any(run.launches for run in first.runs)
+        has_tried |= any(each.kernel or "Launch" in (each.api or "") for each in first.unfolded)
+        return not has_tried and {each.reason for each in self.report.gaps} == {"no-kernel"}
 
     def patch(self, proofs: Sequence[str] = ()) -> Patch:
         summaries = dict.fromkeys(step.patch.summary for step in self.steps)
@@ -211,8 +220,9 @@ class Attempt:
         return [
             *(self.trial.proofs or ["builds"]),
             "the fault is gone" if len(faults) == 1 else f"{len(faults)} faults are gone",
-            f"{'nothing new' if self.left else 'clean'} under {tools}",
+            f"{'nothing new' if self.left or self._is_host_only else 'clean'} under {tools}",
             *["the same kernels launch"] * bool(are_known),
+            *["it launches no kernel"] * self._is_host_only,
             f"exit code {checks[0].exit_code}",
         ]
 

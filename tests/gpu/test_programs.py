@@ -45,12 +45,13 @@ def test_known_answer(name):
     ],
     ids=lambda each: getattr(each, "stem", ""),
 )
-def test_a_verified_patch_leaves_the_program_clean(source, mended):
+def test_a_verified_patch_leaves_no_finding(source, mended):
     Path("app.cu").write_bytes(source.read_bytes())
     assert cli("run", "--patch", "fix.diff", "app.cu").returncode == 1
     subprocess.run(["patch", "-p1", "-i", "fix.diff"], check=True)
     assert all(each in Path("app.cu").read_text() for each in mended)
-    assert cli_json("run", "app.cu").verdict == "clean"
+    report = cli_json("run", "app.cu")
+    assert (report.findings, reasons(report)) == ([], ["no-kernel"] * (source.stem == "leak"))
 
 
 def built(name):

@@ -121,3 +121,19 @@ def test_a_program_that_checks_its_results_does(sanitizer):
     assert "own check" in finding.patch.checked[-1]
     assert {each.status for each in finding.alternatives} == {"rejected"}
     assert "v[i] = i + 1 < n ? v[i + 1] : 0;" in patched()
+
+
+def test_a_program_that_never_had_a_kernel_needs_none(sanitizer):
+    Path("judged.cu").write_text("int main() {\n  float* p;\n  cudaMalloc(&p, 40);\n}\n")
+    sanitizer.acts_as("13.5").plays(CLEAN, "trial-").plays(
+        whole_log(
+            marked(f"""
+Leaked 40 bytes at 0x7f0000000000
+    Saved host backtrace up to driver entry point at allocation time
+        Host Frame: main in {place(False)}:3 [0x8d0d] in app
+""")
+        )
+    )
+    (finding,) = sanitizer.report("judged.cu").findings
+    assert finding.patch.status == "verified"
+    assert finding.patch.checked[2:4] == ["nothing new under memcheck", "it launches no kernel"]
