@@ -13,7 +13,6 @@ from sanitize_runner.diagnosis.explanation import Explanation
 from sanitize_runner.faults.enclosing_test import name_of_test
 from sanitize_runner.faults.grouping import Fault
 from sanitize_runner.faults.own_frames import OwnFrames
-from sanitize_runner.fixes import patches_for
 from sanitize_runner.model.circumstances import Buffer
 from sanitize_runner.model.consequences import merged_consequences
 from sanitize_runner.model.coverage import digest
@@ -28,6 +27,7 @@ from sanitize_runner.model.findings import (
 from sanitize_runner.model.location import Location
 from sanitize_runner.model.names import display_name
 from sanitize_runner.model.occurrences import MAX_OWN_FRAMES
+from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.records import Frame, Stack
 from sanitize_runner.model.report import Run
 from sanitize_runner.model.vocabulary import Index3
@@ -51,7 +51,7 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
     ranks = {each.rank for site in fault.sites for each in site.reporters}
     tests = {name_of_test(stacks.named(site.message.host_stack)) for site in fault.sites}
     hits, location = _hits(fault), _location(fault.where, stacks)
-    patch, alternatives = patches_for(case, explanation)
+    patch, alternatives = _patches(case, explanation)
     return Finding(
         id=ids[0],
         aliases=ids[1:],
@@ -89,6 +89,14 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
         patch=patch,
         alternatives=alternatives,
     )
+
+
+def _patches(case: Case, explanation: Explanation) -> tuple[Patch | None, list[Patch]]:
+    if not any(each.fix_at for each in explanation.hypotheses):
+        return None, []
+    from sanitize_runner.fixes import patches_for  # slow to import
+
+    return patches_for(case, explanation)
 
 
 def _location(frame: Frame | None, stacks: OwnFrames) -> Location | None:

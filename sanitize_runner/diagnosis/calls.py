@@ -18,11 +18,11 @@ from sanitize_runner.diagnosis.explanation import (
 from sanitize_runner.model.measured import MeasuredCall
 from sanitize_runner.model.vocabulary import Confidence
 from sanitize_runner.replay.events import Allocate, Launch, Transfer
+from sanitize_runner.replay.kernel import MAX_BLOCK
 from sanitize_runner.replay.memory import Pointer
 from sanitize_runner.replay.terms import Term, Valuation
 from sanitize_runner.sources.forms import Span
 
-_MAX_BLOCK = 1024
 _MAX_BLOCK_Z = 64
 _MAX_GRID_YZ = 65_535
 _DEFAULT_SHARED = 48 * 1024
@@ -79,7 +79,7 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
             tracing.made_at(terms[axis], terms[axis].span or at, case.program, ()) if terms else at
         )
 
-    if math.prod(block) > _MAX_BLOCK or block[2] > _MAX_BLOCK_Z:
+    if math.prod(block) > MAX_BLOCK or block[2] > _MAX_BLOCK_Z:
         yield suppose(
             "block-too-large",
             confidence,

@@ -63,7 +63,7 @@ def _wrong_item_size(overrun: Overrun, axis: Axis, size: int, count: int) -> Ite
     is_recast = part < element and not each % part and each > element // 2
     if rest or not 0 < each < axis.stride or not (factor or is_recast):
         return
-    mine = (a for a in overrun.run.accesses if a.pointer.region is overrun.match.region)
+    mine = overrun.run.accesses_to(overrun.match.region)
     # A kernel that uses the parts which the buffer lacks does mean its stride.
     uses_more = factor and any(
         (overrun.footprint.sums(a.pointer.offset).constant) >= each for a in mine

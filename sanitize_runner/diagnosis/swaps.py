@@ -60,7 +60,7 @@ def buffers(overrun: Overrun) -> Iterator[Hypothesis]:
     mine, region = _passed_as(overrun.match.access), overrun.match.region
 
     def needs(buffer: Region) -> int:
-        alike = (each for each in overrun.run.accesses if each.pointer.region is buffer)
+        alike = overrun.run.accesses_to(buffer)
         ends = [Footprint(each, overrun.run, overrun.match.values).end for each in alike]
         return 0 if None in ends else max(each or 0 for each in ends)
 

@@ -36,7 +36,7 @@ def ends_in_other_kernels(case: Case, region: Region, size: int) -> list[int | N
     ends = []
     for launch in list(launches.values())[:_MAX_LAUNCHES]:
         run = KernelReplay(host, Buffers(host, Measured(), case.lines), None).run(launch, None, "")
-        accesses = (a for a in run.accesses if a.pointer.region is twin.region) if run else ()
+        accesses = run.accesses_to(twin.region) if run else ()
         ends += [Footprint(each, run, values).end for each in accesses if run]
     return ends
 

@@ -4,11 +4,9 @@ A patch is offered only for an explanation that is at least likely, and only if 
 from it. All else that could mend the fault is an alternative, for the author or a trial to choose.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 
-from sanitize_runner import diffs
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Explanation, Hypothesis
 from sanitize_runner.fixes import (
@@ -30,7 +28,6 @@ from sanitize_runner.fixes import (
 from sanitize_runner.fixes.edits import Fix, changes_by
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.model.patches import Patch
-from sanitize_runner.model.vocabulary import Cause
 
 MAX_CANDIDATES = 6
 #: By the name of the reason. One that is missing here leaves too much open for any edit.
@@ -118,14 +115,5 @@ def _patches(case: Case, hypothesis: Hypothesis) -> Iterator[tuple[Patch, bool]]
         return
     for fix in fixer(Mending(case, hypothesis)):
         changes = changes_by(filter(None, fix.edits)) if fix.edits and all(fix.edits) else {}
-        if patch := patch_of(changes, fix.summary, hypothesis.cause):
+        if patch := Patch.between(changes, fix.summary, hypothesis.cause):
             yield patch, fix.follows
-
-
-def patch_of(changes: Mapping[Path, diffs.Change], summary: str, cause: Cause) -> Patch | None:
-    folder = diffs.folder_for(changes)
-    content, elsewhere = (
-        diffs.unified(changes, folder),
-        None if folder == Path.cwd() else str(folder),
-    )
-    return Patch.of(content, summary=summary, cause=cause, folder=elsewhere) if content else None

@@ -53,7 +53,7 @@ def pass_the_buffers_count(mending: Mending) -> Iterator[Fix]:
     room, argument = mending.hypothesis.number("room"), mending.hypothesis.term("argument")
     if not (place and room and argument):
         return
-    alike = (a for a in overrun.run.accesses if a.pointer.region is overrun.match.region)
+    alike = overrun.run.accesses_to(overrun.match.region)
     values = overrun.match.values.pinning({argument: room})
     ends = [Footprint(each, overrun.run, values).end or 0 for each in alike]
     if code := _in_the_size(mending, room - (max(ends) > (overrun.size or 0)), place):

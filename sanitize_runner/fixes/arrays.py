@@ -7,11 +7,10 @@ from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.stretching import footprints_of, stretched
 from sanitize_runner.fixes.written import Written
 from sanitize_runner.replay.footprint import Footprint
+from sanitize_runner.replay.kernel import MAX_BLOCK
 from sanitize_runner.replay.memory import Type
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources.macros import tokens_in
-
-MAX_BLOCK = 1024
 
 
 def enlarge(mending: Mending) -> Iterator[Fix]:

@@ -3,7 +3,7 @@
 import re
 
 from sanitize_runner.replay.events import Barrier, Departure, Step
-from sanitize_runner.replay.kernel import KernelRun
+from sanitize_runner.replay.kernel import MAX_BLOCK, KernelRun
 from sanitize_runner.replay.library import TICKET
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources import forms
@@ -11,7 +11,6 @@ from sanitize_runner.sources.forms import Span
 from sanitize_runner.sources.program import Program
 
 _WARP = 32
-_MAX_THREADS = 1024
 _TEAMWORK = re.compile(r"shfl|sync|ballot|^(any|all|reduce|Sum|Reduce|Load|Store)$|Scan|Sum$|_scan")
 
 
@@ -105,5 +104,5 @@ class Convergence:
         is_by_x = all(each is x or not each.varies for each in guard.inputs)
         if not is_by_x or (run.values(run.block_size[0]) or 1) % _WARP:
             return False
-        values = [run.values.pinning({x: thread})(guard) for thread in range(_MAX_THREADS)]
+        values = [run.values.pinning({x: thread})(guard) for thread in range(MAX_BLOCK)]
         return None not in values and all(v == values[n - n % _WARP] for n, v in enumerate(values))

@@ -57,7 +57,7 @@ def past_the_end(mending: Mending) -> Iterator[Fix]:
         yield from _avoided(mending, edge)
         yield _clamped(part, f"{edge.within} ? {part.text} : {length} - 1")
         yield _wrapped(part, f"{grouped(part.text)} % {grouped(length)}")
-    alike = {a.span for a in overrun.run.accesses if a.pointer.region is overrun.match.region}
+    alike = {each.span for each in overrun.run.accesses_to(overrun.match.region)}
     if mending.hypothesis.reason == "one-too-far" and len(alike) == 1:
         yield from _less_one([found[0]] if found else indices[:1])
 
@@ -109,7 +109,7 @@ def at_a_marker(mending: Mending) -> Iterator[Fix]:
 def count_from_0(mending: Mending) -> Iterator[Fix]:
     """At every access that indexes the buffer with data, as they all count alike."""
     overrun = mending.overrun
-    alike = (a for a in overrun.run.accesses if a.pointer.region is overrun.match.region)
+    alike = overrun.run.accesses_to(overrun.match.region)
     indices = (i for each in alike for i in accesses.indices_of(mending, each) if i.term.loads)
     yield from _less_one([next(p for p in each.parts() if p.term.loads) for each in indices])
 

@@ -78,7 +78,7 @@ def make_exclusive(mending: Mending) -> Iterator[Fix]:
 def _counts_from_1(mending: Mending) -> bool:
     """Then the test may be right, and the index lack its `- 1`."""
     overrun = mending.overrun
-    alike = (a for a in overrun.run.accesses if a.pointer.region is overrun.match.region)
+    alike = overrun.run.accesses_to(overrun.match.region)
     starts = [Footprint(each, overrun.run, mending.values).constant for each in alike]
     return min(each or 0 for each in starts) in {axis.stride for axis in overrun.footprint.axes}
 

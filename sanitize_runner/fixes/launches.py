@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import tracing
-from sanitize_runner.fixes.arrays import MAX_BLOCK
 from sanitize_runner.fixes.edits import Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.stretching import rounded_up
 from sanitize_runner.replay.events import Allocate, Launch
+from sanitize_runner.replay.kernel import MAX_BLOCK
 from sanitize_runner.replay.terms import Term
 
 

@@ -1,8 +1,11 @@
 """A fix as a diff. Part of the JSON contract (docs/json.md)."""
 
 from base64 import b64decode, b64encode
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal
 
+from sanitize_runner import diffs
 from sanitize_runner.model.base import Model
 from sanitize_runner.model.vocabulary import Cause
 
@@ -29,6 +32,16 @@ class Patch(Model):
         diff = content.decode(errors="replace")
         exact = None if diff.encode() == content else b64encode(content).decode()
         return cls(diff=diff, diff_base64=exact, **facts)
+
+    @classmethod
+    def between(
+        cls, changes: Mapping[Path, diffs.Change], summary: str, cause: Cause
+    ) -> "Patch | None":
+        """None where nothing has changed."""
+        folder = diffs.folder_for(changes)
+        content = diffs.unified(changes, folder)
+        elsewhere = None if folder == Path.cwd() else str(folder)
+        return cls.of(content, summary=summary, cause=cause, folder=elsewhere) if content else None
 
     @property
     def content(self) -> bytes:

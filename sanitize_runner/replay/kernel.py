@@ -18,6 +18,7 @@ from sanitize_runner.replay.memory import (
     Handover,
     Pointer,
     Record,
+    Region,
     Scope,
     Type,
     Value,
@@ -27,6 +28,8 @@ from sanitize_runner.replay.terms import REAL, UNSIGNED, Term, Valuation, consta
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
 
+#: The most threads that a block can have.
+MAX_BLOCK = 1024
 _MAX_NESTING = 4
 
 
@@ -48,6 +51,9 @@ class KernelRun:
     @property
     def accesses(self) -> list[Access]:
         return [each for each in self.events if isinstance(each, Access)]
+
+    def accesses_to(self, region: Region) -> list[Access]:
+        return [each for each in self.accesses if each.pointer.region is region]
 
     def extent_of(self, counter: Term) -> Term | None:
         counters, extents = (*self.thread, *self.block), (*self.block_size, *self.grid_size)

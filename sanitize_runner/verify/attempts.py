@@ -11,7 +11,6 @@ from sanitize_runner import diffs
 from sanitize_runner.analysis.analyse import analyse
 from sanitize_runner.capture import Capture
 from sanitize_runner.collect.trials import Candidate, Trial, Trials
-from sanitize_runner.fixes import patch_of
 from sanitize_runner.model.findings import Finding
 from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.report import Report, Results
@@ -207,7 +206,7 @@ class Attempt:
 
     def patch(self, proofs: Sequence[str] = ()) -> Patch:
         summaries = dict.fromkeys(step.patch.summary for step in self.steps)
-        joined = patch_of(self._changes, " ".join(summaries), self.steps[0].patch.cause)
+        joined = Patch.between(self._changes, " ".join(summaries), self.steps[0].patch.cause)
         problem = self._objection or self._doubt
         checked = [problem] if problem else [*self._checked(), *proofs]
         update = {"status": self.status, "checked": checked}
