@@ -45,6 +45,7 @@ def render(report: Report) -> str:
                 ],
             }
         ],
+        "columnKind": "unicodeCodePoints",
         "results": [_result(finding, kinds.index(finding.kind)) for finding in findings],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
@@ -61,8 +62,8 @@ def _rule(kind: str) -> Json:
 
 
 def _message(text: str) -> Json:
-    """In a message, square brackets make a link and braces a placeholder."""
-    text = re.sub(r"[\[\]]", r"\\\g<0>", phrases.printable(text).replace("\\", "\\\\"))
+    """Braces make a placeholder and `[a](b)` a link, outside of which brackets have no escape."""
+    text = phrases.printable(text).replace("](", "] (")
     return {"text": re.sub(r"[{}]", r"\g<0>\g<0>", text)}
 
 
@@ -84,7 +85,7 @@ def _result(finding: Finding, rule_index: int) -> Json:
         "level": "warning" if finding.severity == "warning" else "error",
         "message": _message(f"{finding.title}.\n{phrases.in_full(finding)}"),
         "locations": [_location(phrases.best_place(finding))],
-        "partialFingerprints": {"primaryLocationLineHash": finding.id},
+        "partialFingerprints": _fingerprints(finding),
         "relatedLocations": [{"id": number, **each} for number, each in enumerate(related, 1)],
     }
     if finding.status:
@@ -95,6 +96,14 @@ def _result(finding: Finding, rule_index: int) -> Json:
     return result
 
 
+def _fingerprints(finding: Finding) -> Json:
+    """GitHub's uploader hashes the line itself where it has the file, and warns of other values."""
+    place = phrases.best_place(finding)
+    is_hashed = place and not _is_absolute(phrases.path_in_repository(place))
+    names = ["findingId/v1"] if is_hashed else ["findingId/v1", "primaryLocationLineHash"]
+    return dict.fromkeys(names, finding.id)
+
+
 def _location(location: Location | None) -> Json:
     artifact = _artifact(phrases.path_in_repository(location))
     line = (location and location.line) or 1
@@ -102,9 +111,13 @@ def _location(location: Location | None) -> Json:
 
 
 def _artifact(path: str) -> Json:
-    if re.match(r"/|[A-Za-z]:/", path):
+    if _is_absolute(path):
         return {"uri": "file:///" + quote(path.lstrip("/"), safe="/:", errors="surrogateescape")}
     return {"uri": quote(path, errors="surrogateescape")}
+
+
+def _is_absolute(path: str) -> bool:
+    return re.match(r"/|[A-Za-z]:/", path) is not None
 
 
 def _fix(patch: Patch, finding: Finding) -> Json | None:

@@ -45,8 +45,25 @@ def test_sarif_keeps_to_githubs_rules(hostile):
     (run,) = json.loads(sarif.render(hostile))["runs"]
     (result,), (rule,) = run["results"], run["tool"]["driver"]["rules"]
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "a%20%3Cb%3E.cu"
-    assert result["partialFingerprints"] == {"primaryLocationLineHash": hostile.findings[0].id}
+    assert result["partialFingerprints"] == {"findingId/v1": hostile.findings[0].id}
     assert {"shortDescription", "fullDescription", "help"} <= rule.keys()
+    assert run["columnKind"] == "unicodeCodePoints"
+
+
+@pytest.mark.parametrize(
+    "record", [bad_access(file="/elsewhere/a.cu"), marked("Leaked 8 bytes at 0x10")]
+)
+def test_sarif_gives_github_a_fingerprint_where_it_has_no_line_to_hash(record):
+    report = parsed(whole_log(record))
+    (result,) = json.loads(sarif.render(report))["runs"][0]["results"]
+    assert result["partialFingerprints"]["primaryLocationLineHash"] == report.findings[0].id
+
+
+def test_sarif_shows_code_as_it_is_but_makes_no_link_of_it():
+    report = parsed(whole_log(bad_access()))
+    report.findings[0].title = r"v[i] = f[j](1) + '\n' {0}"
+    (result,) = json.loads(sarif.render(report))["runs"][0]["results"]
+    assert result["message"]["text"].startswith(r"v[i] = f[j] (1) + '\n' {{0}}")
 
 
 def test_an_incomplete_check_shows_in_every_format():
