@@ -10,7 +10,7 @@ import click
 
 from sanitize_runner.cli.console import ConsoleProgress
 from sanitize_runner.cli.options import OUTPUTS
-from sanitize_runner.collect.target import rank
+from sanitize_runner.collect.rank import rank
 from sanitize_runner.errors import InputError
 from sanitize_runner.model.report import Report
 from sanitize_runner.model.settings import Settings

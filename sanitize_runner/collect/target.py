@@ -11,13 +11,12 @@ from itertools import takewhile
 from pathlib import Path
 
 from sanitize_runner.checkout import portable
+from sanitize_runner.collect.rank import rank
 from sanitize_runner.errors import InputError
 from sanitize_runner.model.coverage import Job, digest
 from sanitize_runner.model.names import COMPILED_SUFFIXES, base_name
 
 _LINKER_INPUTS = (".o", ".a")
-# In order: an MPI launcher's word outranks that of the Slurm step it runs in.
-_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
 
 
 @dataclass(frozen=True)
@@ -109,9 +108,3 @@ def _runnable(program: str) -> str:
         hint = "To read a log, use `parse`." if ".log" in program else f"Try `chmod +x {program}`."
         raise InputError(f"{program} is not executable. {hint}")
     raise InputError(f"Cannot find the program {program}. Check its path, or build it first.")
-
-
-def rank() -> int | None:
-    """This process's rank under mpirun, srun or torchrun."""
-    values = (os.environ.get(name, "") for name in _RANK_VARIABLES)
-    return next((int(value) for value in values if value.isdecimal()), None)
