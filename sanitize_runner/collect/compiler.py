@@ -1,12 +1,12 @@
 """Compiles a repro with nvcc, in each of the ways that a pass may need."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from sanitize_runner.capture import Remedy
+from sanitize_runner.collect import architectures
 from sanitize_runner.collect.compiler_messages import diagnostics_in
 from sanitize_runner.model.report import Build
 from sanitize_runner.process.stop import Stop
@@ -14,7 +14,7 @@ from sanitize_runner.process.supervise import Exit, supervise
 from sanitize_runner.process.transcript import Transcript
 from sanitize_runner.sources.tree import SourceTree
 from sanitize_runner.toolchain.gpu import Driver
-from sanitize_runner.toolchain.nvcc import Nvcc
+from sanitize_runner.toolchain.nvcc import Nvcc, inherited_flags
 
 Variant = Literal["optimised", "unoptimised", "debug", "host-checked"]
 
@@ -24,7 +24,6 @@ _VARIANT_FLAGS: dict[Variant, list[str]] = {
     "debug": ["-G"],
     "host-checked": ["-Xcompiler", "-fsanitize=address"],
 }
-_NAMES_AN_ARCHITECTURE = re.compile(r"-(?:arch|gencode|code)\b|--(?:gpu-(?:arch|code)|generate-c)")
 _DEVICE_DEBUG = {"-G", "--device-debug"}
 
 
@@ -39,7 +38,11 @@ class Compiler:
 
     @property
     def is_always_debug(self) -> bool:
-        return not _DEVICE_DEBUG.isdisjoint(self.flags)
+        return not _DEVICE_DEBUG.isdisjoint([*self.flags, *inherited_flags()])
+
+    @property
+    def has_its_architecture(self) -> bool:
+        return architectures.names_an_architecture([*self.flags, *inherited_flags()])
 
     def with_remedies(self, remedies: Sequence[Remedy]) -> "Compiler":
         sources = [*self.sources, *(each.source for each in remedies if each.source)]
@@ -59,10 +62,14 @@ class Compiler:
             str(self.nvcc.path),
             "-g",
             *(flag for flag in own if not (self.is_always_debug and flag in ("-lineinfo", "-G"))),
-            *self._architecture(),
+            *(
+                []
+                if self.has_its_architecture
+                else architectures.for_the_gpus(self.nvcc, self.driver)
+            ),
             *(["-rdc=true"] if len(self.sources) > 1 else []),
             *(str(source.absolute()) for source in self.sources),
-            *self.flags,  # after the sources, where the linker wants its libraries
+            *architectures.as_meant(self.flags),  # last, where the linker wants its libraries
         ]
 
     def build(self, variant: Variant, stop: Stop) -> Build:
@@ -85,11 +92,3 @@ class Compiler:
         )
         ended = supervise(command, variables=variables, transcript=transcript, stop=stop)
         return ended, transcript.tail
-
-    def _architecture(self) -> list[str]:
-        if not self.driver or any(map(_NAMES_AN_ARCHITECTURE.match, self.flags)):
-            return []
-        present = sorted({gpu.architecture for gpu in self.driver.gpus})
-        if len(present) > 1:
-            return [f"-gencode=arch=compute_{each},code=sm_{each}" for each in present]
-        return [f"-arch=sm_{present[0]}" if present else "-arch=native"]

@@ -10,9 +10,11 @@ from sanitize_runner.sources.tree import SourceTree
 
 _MAX_DIAGNOSTICS = 50
 _LEVEL = r"(?:catastrophic |fatal )?(?P<level>error|warning|fatal)(?: #[\w-]+)? *: (?P<message>.*)"
+_AFTERWORD = "Ptx assembly aborted due to errors"
 _LAYOUTS = tuple(
     re.compile(pattern)
     for pattern in (
+        rf"ptxas .*?, line \d+; {_LEVEL}",  # a line of its temporary PTX, not of the source
         rf"(?P<file>\S.*?)\((?P<line>\d+)\): {_LEVEL}",  # nvcc's front end
         rf"(?P<file>\S.*?):(?P<line>\d+)(?::\d+)?: {_LEVEL}",  # the host compiler
         r"(?:.*ld: )?(?:(?P<file>[^:]+):(?P<line>\d+)|.*): (?P<message>undefined reference .*)",
@@ -59,6 +61,16 @@ _HINTS = (
         "nvcc lacks the new ones. Leave `-arch` out, or use a toolkit that fits the GPU.",
         message=r"Unsupported gpu architecture|not defined for option 'gpu-(?:arch|code)",
     ),
+    _Hint(
+        "The build is for a GPU that lacks this instruction. Name one that has it with `--arch`: "
+        "`wgmma` and `setmaxnreg` need `sm_90a`, `tcgen05` needs `sm_100a`.",
+        message=r"(?:not supported on|requires) \.target|cannot be compiled for architecture",
+    ),
+    _Hint(
+        "Static shared memory is limited to 48 KB. Declare it `extern __shared__`, give its size "
+        "at the launch, and allow that with `cudaFuncAttributeMaxDynamicSharedMemorySize`.",
+        message=r"uses too much shared data",
+    ),
     _Hint("Name the other sources too, or the library with `-l`.", message=r"(?i)undefined ref"),
     _Hint("Name the header's folder with `-I DIR`.", message=r"No such file|cannot open source"),
 )
@@ -70,7 +82,7 @@ def diagnostics_in(output: str, tree: SourceTree, *, failed: bool) -> list[Compi
         found = next(filter(None, (layout.fullmatch(line[:2000]) for layout in _LAYOUTS)), None)
         diagnostic = _diagnostic(found.groupdict(), tree) if found else None
         # nvcc compiles a file once for the host and once for each architecture.
-        if diagnostic and diagnostic not in diagnostics:
+        if diagnostic and diagnostic not in diagnostics and diagnostic.message != _AFTERWORD:
             diagnostics.append(diagnostic)
     diagnostics.sort(key=lambda each: each.severity != "error")
     if failed and not any(each.severity == "error" for each in diagnostics):

@@ -18,10 +18,12 @@ from sanitize_runner.toolchain.sanitizer import NAMES, Sanitizer, find_sanitizer
 _WSL_DRIVER = "Under WSL, install the NVIDIA driver on Windows only, never inside Linux."
 _WSL_DEBUGGING = "Under WSL, first run EnableDebuggerInterface.bat on Windows, as an administrator."
 
+State = Literal["ok", "warning", "failed"]
+
 
 class Checkup(NamedTuple):
     part: str
-    state: Literal["ok", "warning", "failed"]
+    state: State
     text: str
     remedy: str = ""
 
@@ -31,7 +33,7 @@ def examine(options: ToolOptions, stop: Stop) -> Iterator[Checkup]:
     driver, nvcc = find_driver(), find_nvcc(options.nvcc)
     sanitizer = find_sanitizer(options.sanitizer)
     yield from _driver(driver, is_wsl)
-    yield _compiler(nvcc, driver)
+    yield from _compiler(nvcc, driver)
     yield from _sanitizer(sanitizer)
     if not (shutil.which("addr2line") and shutil.which("c++filt")):
         yield Checkup("binutils", "warning", "not found", "Install it to name bare addresses.")
@@ -59,25 +61,40 @@ def _driver(driver: Driver | None, is_wsl: bool) -> Iterator[Checkup]:
     if not driver:
         remedy = _WSL_DRIVER if is_wsl else GAPS["no-gpu"][1]
         yield Checkup("driver", "failed", "no NVIDIA driver with a GPU was found", remedy)
-    elif not driver.gpus:
+    elif not driver.version:
         remedy = "If `nvidia-smi` reports a version mismatch, reboot to load the new driver."
         yield Checkup("driver", "warning", "found, but NVML does not answer", remedy)
     else:
         yield Checkup("driver", "ok", f"{driver.version}, for CUDA up to {driver.newest_cuda}")
         for gpu in driver.gpus:
-            yield Checkup("GPU", "ok", f"{gpu.name} (sm_{gpu.architecture})")
+            yield Checkup("GPU", "ok", gpu.label)
+        if not driver.gpus:
+            remedy = "Unset it, or name a GPU that `nvidia-smi -L` lists."
+            yield Checkup("GPU", "failed", "CUDA_VISIBLE_DEVICES hides every GPU", remedy)
+        for gpu in driver.hidden if driver.gpus else ():
+            yield Checkup("GPU", "ok", f"{gpu.label} is hidden by CUDA_VISIBLE_DEVICES")
 
 
-def _compiler(nvcc: Nvcc | None, driver: Driver | None) -> Checkup:
+def _compiler(nvcc: Nvcc | None, driver: Driver | None) -> Iterator[Checkup]:
     if not nvcc:
-        return Checkup(
-            "nvcc", "warning", "not found; only .cu files need it", GAPS["no-compiler"][1]
-        )
+        remedy = GAPS["no-compiler"][1]
+        yield Checkup("nvcc", "warning", "not found; only .cu files need it", remedy)
+        return
     text, major = f"{nvcc.version} at {nvcc.path}", nvcc.version.partition(".")[0]
+    gpus = driver.gpus if driver else ()
+    unknown = [gpu for gpu in gpus if not nvcc.can_target(gpu.architecture)]
+    for gpu in {gpu.architecture: gpu for gpu in unknown}.values():
+        is_usable = len(unknown) < len(gpus)
+        age = "a newer" if gpu.architecture > min(nvcc.architectures) else "an older"
+        remedy = f"Name the nvcc of {age} toolkit with `--nvcc`"
+        remedy += ", or hide that GPU with CUDA_VISIBLE_DEVICES." if is_usable else "."
+        state: State = "warning" if is_usable else "failed"
+        yield Checkup("nvcc", state, f"{text} cannot build for {gpu.label}", remedy)
     if driver and driver.newest_cuda and major.isdigit() and int(major) > driver.newest_cuda:
         remedy = f"Update the driver, or use a toolkit of CUDA {driver.newest_cuda}."
-        return Checkup("nvcc", "failed", f"{text} is newer than the driver", remedy)
-    return Checkup("nvcc", "ok", text)
+        yield Checkup("nvcc", "failed", f"{text} is newer than the driver", remedy)
+    elif not unknown:
+        yield Checkup("nvcc", "ok", text)
 
 
 def _sanitizer(sanitizer: Sanitizer | None) -> Iterator[Checkup]:

@@ -14,6 +14,7 @@ from sanitize_runner.toolchain.sanitizer import Sanitizer
 _BEARS_ON_CUDA = re.compile(
     r"CUDA_(?:VISIBLE_DEVICES|DEVICE_ORDER|DEVICE_MAX_CONNECTIONS|LAUNCH_BLOCKING|HOME|PATH"
     r"|MODULE_LOADING|FORCE_PTX_JIT|DISABLE_PTX_JIT|MANAGED_FORCE_DEVICE_ALLOC)"
+    r"|NVCC_(?:PREPEND_FLAGS|APPEND_FLAGS|CCBIN)"
     r"|NV_COMPUTE_SANITIZER_MAX_\w+|PYTORCH_(?:CUDA_)?ALLOC_CONF|XLA_PYTHON_CLIENT_PREALLOCATE|"
     + "|".join(POOL_SWITCHES)
 )
@@ -26,7 +27,7 @@ def describe(
     variables = sorted({**os.environ, **added}.items())
     gpus = driver.gpus if driver else ()
     return Environment(
-        gpus=[f"{gpu.name} (sm_{gpu.architecture})" for gpu in gpus],
+        gpus=[gpu.label for gpu in gpus],
         driver=driver.version if driver else None,
         toolkit=f"nvcc {nvcc.version}" if nvcc else None,
         sanitizer=f"{sanitizer.name} {sanitizer.version}" if sanitizer else None,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sanitize_runner.capture import Remedy
-from sanitize_runner.collect import nearby
+from sanitize_runner.collect import architectures, nearby
 from sanitize_runner.collect.compiler import Compiler
 from sanitize_runner.collect.places import shown
 from sanitize_runner.model.report import Build
@@ -31,6 +31,8 @@ _LIBRARIES = {
 _OPENMP = re.compile(r"omp_|GOMP_")
 _MISSING_HEADER = re.compile(r'^(.+): No such file or directory$|cannot open source file "(.+)"')
 _MISSING_SYMBOL = re.compile(r"(?:[Uu]ndefined reference to|Unresolved extern function) .([^']+)'")
+_NOT_ON_THE_PLAIN_TARGET = re.compile(r"'([^']+)' not supported on \.target")
+_FIRST_WITH_SPECIFIC_INSTRUCTIONS = 90
 # Last of all, since a wheel may hold another version of the toolkit's own headers.
 _FROM_A_WHEEL = "-Xcompiler=-idirafter"
 
@@ -43,6 +45,7 @@ def remedies_for(build: Build, compiler: Compiler) -> list[Remedy]:
     names = demangled([symbol for symbol in symbols if symbol.startswith("_Z")])
     remedies = [
         *_named_flags(errors),
+        _for_instruction(errors, compiler),
         *(_for_header(header, compiler) for header in headers),
         *(_for_symbol(names.get(symbol, symbol), compiler) for symbol in symbols),
     ]
@@ -62,6 +65,18 @@ def _named_flags(errors: list[str]) -> Iterator[Remedy]:
     for flag, pattern in _FLAGS.items():
         if any(re.search(pattern, error) for error in errors):
             yield Remedy("which the compiler asked for", (flag,))
+
+
+def _for_instruction(errors: list[str], compiler: Compiler) -> Remedy | None:
+    """Only where the architecture was our choice, and a GPU here may have what was refused."""
+    if compiler.has_its_architecture:
+        return None
+    present = architectures.present(compiler.nvcc, compiler.driver)
+    able = [each for each in present if each >= _FIRST_WITH_SPECIFIC_INSTRUCTIONS]
+    refused = next(filter(None, map(_NOT_ON_THE_PLAIN_TARGET.search, errors)), None)
+    if not (refused and able):
+        return None
+    return Remedy(f"for `{refused[1]}`", tuple(architectures.only_for(f"{n}a") for n in able))
 
 
 def _for_header(name: str, compiler: Compiler) -> Remedy | None:

@@ -15,6 +15,7 @@ from sanitize_runner.collect.rank import rank
 from sanitize_runner.errors import InputError
 from sanitize_runner.model.coverage import Job, digest
 from sanitize_runner.model.names import COMPILED_SUFFIXES, base_name
+from sanitize_runner.toolchain.nvcc import inherited_flags
 
 _LINKER_INPUTS = (".o", ".a")
 
@@ -68,6 +69,7 @@ class Target:
         return [portable(word) for word in (self.words if self.sources else self.words[1:])]
 
     def job(self, nvcc_flags: Sequence[str], test: str | None) -> Job:
+        nvcc_flags = [*nvcc_flags, *(inherited_flags() if self.sources else ())]
         return Job(
             program=self.name,
             arguments=digest(self._arguments),

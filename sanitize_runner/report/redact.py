@@ -9,7 +9,7 @@ from sanitize_runner.knowledge.topics import topic
 from sanitize_runner.model.circumstances import Buffer, Launch, Neighbour
 from sanitize_runner.model.findings import Diagnosis, Finding
 from sanitize_runner.model.location import Location
-from sanitize_runner.model.report import Build, CompilerDiagnostic, Gap, Report, Run
+from sanitize_runner.model.report import Build, CompilerDiagnostic, Environment, Gap, Report, Run
 
 #: A sentence quotes code between backticks.
 _CODE = re.compile("`")
@@ -50,6 +50,8 @@ def _replacements(part: BaseModel) -> dict[str, object]:
             return {"command": [], "output_tail": ""}
         case Build():
             return {"command": []}
+        case Environment():
+            return {"variables": {n: v for n, v in part.variables.items() if "_FLAGS" not in n}}
         case CompilerDiagnostic():
             return {"message": "(redacted)"}
         case Gap():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sanitize_runner.errors import InputError
 from sanitize_runner.toolchain import search
+from sanitize_runner.toolchain.gpu import find_driver
 
 #: A flag's name without its dashes, and its value: "yes" and "no" for a switch.
 Flag = tuple[str, str]
@@ -35,6 +36,10 @@ class Sanitizer:
     @property
     def is_legacy(self) -> bool:
         return self.name == "cuda-memcheck"
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self.version)))
 
     def spelling(self, name: str) -> str | None:
         return next((n for n in (name, *_OLDER_NAMES.get(name, ())) if n in self.options), None)
@@ -83,16 +88,26 @@ def find_sanitizer(named: Path | None = None) -> Sanitizer | None:
         if sanitizer := _probe(path):
             return sanitizer
         raise InputError(f"--sanitizer {named} does not answer `--help` as a CUDA sanitizer does.")
-    copies = (path for name in NAMES for path in search.installed(name) if not flaw_of(path))
-    return next(filter(None, map(_probe, copies)), None)
+    copies = [path for name in NAMES for path in search.installed(name) if not flaw_of(path)]
+    first = next(filter(None, map(_probe, copies)), None)
+    # Installing the wheel is our remedy for an old copy, so that one must not stay in its way.
+    wheels = (path for path in copies if first and path != first.path and _is_a_usable_wheel(path))
+    return max(filter(None, [first, *map(_probe, wheels)]), key=lambda s: s.release, default=None)
+
+
+def _is_a_usable_wheel(path: Path) -> bool:
+    wheel = search.wheel_of(path)
+    if not (cuda := wheel and re.fullmatch(r"cu(\d+)", wheel.name)):
+        return False
+    driver = find_driver()
+    return not driver or int(cuda[1]) <= (driver.newest_cuda or 0)
 
 
 def flaw_of(path: Path) -> str | None:
     """Several of NVIDIA's wheels hold a sanitizer that prints its version and can do no more."""
     if not os.access(path, os.X_OK):
         return "has no run bit"
-    home = path.resolve().parent.parent
-    if home.parent.name == "nvidia" and not any(home.glob("*/TreeLauncherSubreaper")):
+    if (wheel := search.wheel_of(path)) and not any(wheel.glob("*/TreeLauncherSubreaper")):
         return "comes from a wheel that lacks the helper which starts the target"
     return None
 

@@ -50,11 +50,17 @@ def wheels(cuda_version: str) -> list[Path]:
     return [folder for folder in folders if not re.fullmatch(r"cu\d+", folder.name)]
 
 
-def ask(program: Path, question: str) -> str:
+def wheel_of(program: Path) -> Path | None:
+    """The folder of the wheel that brought a program."""
+    home = program.resolve().parent.parent
+    return home if home.parent.name == "nvidia" else None
+
+
+def ask(program: Path, *question: str) -> str:
     """What a program answers to `--help` or `--version`; nothing if it cannot."""
     try:
         done = subprocess.run(
-            [program, question],
+            [program, *question],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_SECONDS_TO_ANSWER,

@@ -7,6 +7,8 @@ import pytest
 from sanitize_runner import InputError
 from sanitize_runner.toolchain import search
 from sanitize_runner.toolchain.sanitizer import find_sanitizer
+from tests.support.gpus import H100, plug_in
+from tests.support.stand_in import StandIn
 
 OURS = [("padding", "256"), ("strip-paths", "no"), ("leak-check", "full")]
 
@@ -65,3 +67,19 @@ def test_a_wheel_counts_only_with_its_helper(install):
     assert find_sanitizer() is None
     path.with_name("TreeLauncherSubreaper").touch()
     assert find_sanitizer().path == path
+
+
+@pytest.mark.parametrize(
+    ("on_the_path", "cuda", "is_the_wheel"),
+    [("11.8", 13, True), ("11.8", 12, False), ("13.5", 13, False)],
+)
+def test_a_newer_wheel_that_the_driver_can_run_goes_before_the_path(
+    install, sanitizer, monkeypatch, tmp_path, on_the_path, cuda, is_the_wheel
+):
+    other = StandIn(tmp_path / "other").acts_as(on_the_path)
+    monkeypatch.setenv("PATH", str(other.home))
+    plug_in(monkeypatch, H100, cuda=cuda)
+    sanitizer.acts_as("13.5")
+    wheel = install("packages/nvidia/cu13/bin")
+    wheel.with_name("TreeLauncherSubreaper").touch()
+    assert find_sanitizer().path == (wheel if is_the_wheel else other.path)
