@@ -195,7 +195,7 @@ class Aggregator:
         has_given_up = {"no-cuda-call", "tool-error", "crashed"} & self._reasons.keys()
         if any(counts.is_cut for counts in all_counts) and not has_given_up:
             self._note("cut-log")
-        if "xml" in tools:
+        if "xml" in tools and "no-sanitizer-output" not in self._reasons:
             self._note("unproven", "An XML report does not say whether the run ended well")
         elif "cuda-memcheck" in tools and not self._device_kinds:
             self._note("unproven", "cuda-memcheck reports 0 errors on GPUs that it cannot see")

@@ -2,7 +2,7 @@
 
 from itertools import dropwhile
 
-from sanitize_runner.aggregate.noise import is_a_librarys_call
+from sanitize_runner.aggregate.noise import false_alarm_in, is_a_librarys_call
 from sanitize_runner.aggregate.sites import Reporter, Site, Sites, error_of
 from sanitize_runner.knowledge.libraries import is_cuda_itself
 from sanitize_runner.model.records import Message, Record, Stack
@@ -64,7 +64,9 @@ class FollowOnSorter:
             len(self._held) >= _MAX_HELD or not _is_same_call(self._held[-1].message, message)
         ):
             self.release()
-        if _layer(message) < _RUNTIME:
+        if false_alarm_in(message):  # no other error may hang under it
+            self._count(record)
+        elif _layer(message) < _RUNTIME:
             self._held.append(record)
         else:
             held, self._held = self._held, []

@@ -18,6 +18,12 @@ _EXCEPTIONS: dict[Flaw | None, tuple[str, Confidence]] = {
 _BARRIERS: dict[Flaw | None, str] = {
     "wrong-mask": "wrong-mask",
     "divergent-block": "divergent-barrier",
+    "missing-wait": "missing-wait",
+    "missing-init": "missing-init",
+    "second-init": "second-init",
+    "too-many-arrivals": "too-many-arrivals",
+    "warpgroup": "warpgroup",
+    "deadlock": "deadlock",
 }
 
 
@@ -65,7 +71,12 @@ def hardware_exception(case: Case) -> Iterator[Hypothesis]:
 
 
 def barrier(case: Case) -> Iterator[Hypothesis]:
-    yield suppose(_BARRIERS.get(case.message.flaw, "barrier-misuse"), "certain", case.own_line)
+    message = case.message
+    reason = _BARRIERS.get(message.flaw, "barrier-misuse")
+    # Only an mbarrier has an address, and its arguments are counts and not a mask.
+    if message.space and reason in ("barrier-misuse", "wrong-mask"):
+        reason = "mbarrier-misuse"
+    yield suppose(reason, "certain", case.own_line, problem=message.problem or None)
 
 
 def host_crash(case: Case) -> Iterator[Hypothesis]:

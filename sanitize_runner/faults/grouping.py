@@ -32,9 +32,12 @@ class Fault:
     @cached_property
     def lead(self) -> Site:
         """The site that speaks for all: a write before a read, an error before a warning."""
-        return min(
-            self.sites, key=lambda s: (s.message.access == "read", s.message.severity != "error")
-        )
+
+        def weakness(site: Site) -> tuple[bool, ...]:
+            message = site.message
+            return message.is_headless, message.access == "read", message.severity != "error"
+
+        return min(self.sites, key=weakness)
 
     @property
     def message(self) -> Message:
@@ -68,7 +71,7 @@ class Fault:
 def faults_among(sites: Sites, stacks: OwnFrames, more: Iterable[Site] = ()) -> list[Fault]:
     faults: dict[Hashable, Fault] = {}
     race_places = _race_places(sites.all(), stacks)
-    for site in (*sites.all(), *more):
+    for site in (*_worth_telling(sites.all()), *more):
         for assertion in _assertions_of(site, sites, stacks) or [None]:
             where = race_places.get(site) or _place(site.message, assertion, stacks)
             what = _what(site, where, assertion, stacks)
@@ -79,6 +82,16 @@ def faults_among(sites: Sites, stacks: OwnFrames, more: Iterable[Site] = ()) -> 
             places = filter(None, (_place(s.message, fault.assertion, stacks) for s in fault.sites))
             fault.where = min(places, key=lambda frame: frame.pc or 0)
     return list(faults.values())
+
+
+def _worth_telling(sites: list[Site]) -> list[Site]:
+    """The tail of a record, with no place, is as a rule one more of the whole ones after it."""
+    whole = {site.message.kind for site in sites if not site.message.is_headless}
+
+    def is_a_tail(message: Message) -> bool:
+        return message.is_headless and not message.device_stack and message.kind in whole
+
+    return [site for site in sites if not is_a_tail(site.message)]
 
 
 def _what(

@@ -104,6 +104,15 @@ GAPS: dict[GapReason, tuple[str, str]] = {
 }
 
 _TOOL_REMEDIES: dict[ToolTrouble, str] = {
+    "out-of-memory": (
+        "The sanitizer had no memory left to track a launch. Have it wait for launches sooner "
+        "with its `--force-synchronization-limit 1` (for `run`: "
+        "`--sanitizer-flag=--force-synchronization-limit=1`), or shrink the input."
+    ),
+    "too-many-barriers": (
+        "Tell the sanitizer how many `cuda::barrier`s a block uses with its `--num-cuda-barriers "
+        "N` (for `run`: `--sanitizer-flag=--num-cuda-barriers=N`). Until then, doubt its reports."
+    ),
     "helper-missing": (
         f"This copy of the sanitizer lacks its helper files. Use the toolkit's, or {_WHEEL}."
     ),

@@ -62,3 +62,11 @@ KNOWN_NOISE = (
     _noise("cuRAND", r"libcurand|\bcurand", "CudartUnloading", r"\w*", "cleans up after CUDA"),
     _noise("CUB", r"\bcub::", "CudartUnloading", r"\w*", "cleans up after CUDA"),
 )
+
+#: The starts of remarks of the driver that are no error, whoever made the call.
+FALSE_ALARMS = {
+    "Fabric handle support is dependent on IMEX channels": (
+        "The sanitizer's release notes list this as a known issue of drivers 615.00 to 615.70 "
+        "with programs built before CUDA 13.4."
+    ),
+}

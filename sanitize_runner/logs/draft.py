@@ -24,10 +24,15 @@ def allocation(base: str, size: str) -> Allocation:
 
 
 class Draft:
-    def __init__(self, headline: str) -> None:
-        known = grammar.headline(headline)
+    """An excerpt can begin below the headline, which is then None."""
+
+    def __init__(self, headline: str | None) -> None:
+        known = grammar.headline(headline) if headline else None
         if known:
-            self.message = Message(known[0].kind, headline, gap=known[0].gap)
+            self.message = Message(known[0].kind, headline or "", gap=known[0].gap)
+        elif headline is None:
+            lost = "A record has lost its first lines"
+            self.message = Message("notice", lost, gap="cut-log", is_headless=True)
         else:
             self.message = Message("unknown", headline, gap="unknown-message")
         self.record = Record(self.message, "")
@@ -58,6 +63,8 @@ class Draft:
 
     def finish(self, text: str) -> Record:
         message, record = self.message, self.record
+        if message.is_headless:
+            self._guess_the_headline(text)
         if self.race and message.kind == "race":
             first = self.race[0]
             self.device_stack = self.device_stack or [first.frame]
@@ -74,10 +81,20 @@ class Draft:
         record.text = text
         return record
 
+    def _guess_the_headline(self, text: str) -> None:
+        message, record = self.message, self.record
+        if kind := grammar.kind_by_details(text):
+            message.kind, message.gap = kind, None
+        if kind == "invalid-access" and (record.allocation or (record.address or 0) >> 32):
+            message.space = "global"  # the other spaces have 32-bit addresses
+        if not kind and self.device_stack:
+            message.headline = text.replace(grammar.MARKER, "").partition("Saved host")[0].strip()
+
     def _add_to_message(self, facts: Mapping[str, str]) -> None:
         message = self.message
         message.space = facts.get("space", message.space)
-        message.access = facts.get("access", message.access)
+        if "access" in facts:
+            message.access = grammar.ACCESSES.get(facts["access"].rpartition(" ")[2])
         message.error = facts.get("error", message.error)
         message.launched = facts.get("launched", message.launched)
         if "api" in facts:

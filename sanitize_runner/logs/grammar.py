@@ -32,7 +32,7 @@ class Headline(NamedTuple):
 
 
 HEADLINES = (
-    Headline("invalid-access", rf"Invalid {_SPACE}?(?:(?P<access>read|write|atomic)|\S+) {_SIZE}"),
+    Headline("invalid-access", rf"Invalid {_SPACE}?(?P<access>\S+(?: \S+){{0,2}}?) {_SIZE}"),
     Headline(
         "api-error",
         r"Program hit (?:(?P<error>cudaError\w+|CUDA_ERROR_\w+)|(?P<problem>[^(]{1,300}?)) "
@@ -97,7 +97,7 @@ HEADLINES = (
     Headline(
         "notice",
         r"This tool is deprecated|Please use the compute-sanitizer|Tracking kernels launched by"
-        r"|Default timeout can be adjusted"
+        r"|Default timeout can be adjusted|.{0,200}? not supported by compute-sanitizer, clearing"
         r"|Generating coredump file|It can be loaded in the debugger|cuda-gdb -ex ",
     ),
     Headline(
@@ -138,7 +138,7 @@ DETAILS = (
             rf"Uninitialized access (?:at|to) {HEX} on access by (?P<api>\w+)",
             rf"during (?P<access>\w+) access to address (?P<address>{HEX})",
             rf"Barrier is located at (?P<space>\w+) address (?P<address>{HEX})",
-            r"Kernel: +(?P<launched>.*)",
+            r"Kernel: (?P<launched>.*)",
             # Lines that add nothing to the fields; the record's text keeps them.
             r"and is |Barrier is |Current Value|Not written|[\d.,]{1,8}% of allocation|These unused"
             r"|The application may have hit|(?:Grid|Block|Stream|Cluster): |Sync mask of"
@@ -146,8 +146,18 @@ DETAILS = (
         )
     ),
 )
+#: Details that only one kind of record has.
+_TELLING_DETAILS: dict[Kind, str] = {
+    "invalid-access": rf"{HEX} +is +(?:out +of +bounds|misaligned)",
+    "race": r"and (?:Read|Write) access at |(?:Read|Write) Thread \(",
+    "uninitialized-read": r"Uninitialized access (?:at|to) ",
+    "barrier-error": r"Barrier is located at ",
+}
+#: By the last word of the access's name, as in "system-scoped atomic" and "tensor load".
+ACCESSES = {"read": "read", "load": "read", "write": "write", "store": "write", "atomic": "atomic"}
 HAZARD_COUNT = re.compile(rf" \[({NUMBER}) hazards?\]$")
 
+_FRAME_STARTS = ("at ", "in ", "Host Frame:", "Device Frame:")
 _BANNERS = {
     "COMPUTE-SANITIZER": Banner("compute-sanitizer"),
     "CUDA-MEMCHECK": Banner("cuda-memcheck"),
@@ -164,8 +174,15 @@ def number(text: str) -> int:
     return int(text) if text.isdigit() else int(re.sub(r"\D", "", text))
 
 
+def _evenly_spaced(line: str) -> str:
+    """Mail and web pages add spaces between words. In a frame they may be part of a path."""
+    is_uneven = "  " in line or "\t" in line
+    return " ".join(line.split()) if is_uneven and not line.startswith(_FRAME_STARTS) else line
+
+
 def boundary(line: str) -> Banner | Summary | None:
     """The line as the start or the end of a run, if it is one."""
+    line = _evenly_spaced(line)
     if found := _UNPRINTED.match(line):
         return Summary("unprinted", number(found[1]))
     if found := _ERROR_SUMMARY.match(line):
@@ -187,6 +204,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def headline(line: str) -> tuple[Headline, re.Match[str]] | None:
+    line = _evenly_spaced(line)
     for rule in HEADLINES:
         if found := _compiled(rule.pattern).match(line):
             return rule, found
@@ -194,7 +212,12 @@ def headline(line: str) -> tuple[Headline, re.Match[str]] | None:
 
 
 def detail(line: str) -> re.Match[str] | None:
+    line = _evenly_spaced(line)
     for pattern in DETAILS:
         if found := pattern.match(line):
             return found
     return None
+
+
+def kind_by_details(text: str) -> Kind | None:
+    return next((kind for kind, words in _TELLING_DETAILS.items() if re.search(words, text)), None)

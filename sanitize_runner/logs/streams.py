@@ -27,6 +27,7 @@ _TIME = re.compile(
 _RANK = re.compile(r"(?i)rank ?(\d{1,9})|\[\d{1,9},(\d{1,9})\]")
 _EXACT_MARKER = re.compile(rf"(?<!=){MARKER}(?:\s|$)")
 _LOOSE_MARKER = re.compile(r"={5,}")
+_INSTRUCTION = re.compile(r"at (?:0x\w+ in |.*\+0x)")
 # Lines that routing would leave as they are: indented, blank, or a headline that floods.
 _REGULAR_LINES = re.compile(
     rf"(?:{_LEAD}(?:(?:  |Invalid |Program hit |Leaked |Uninitialized __|Barrier error )"
@@ -56,7 +57,7 @@ class Router:
         self._count = 0
         self._latest: Stream | None = None
         self._touched: dict[Stream, None] = {}
-        #: An unmarked headline. It counts only if a detail follows, as prose can quote one too.
+        #: An unmarked first line. It counts only if a detail follows, as prose can quote one too.
         self._clipped: str | None = None
         self._marker_is_lost = False
         self.is_over_limit = False
@@ -135,7 +136,7 @@ class Router:
         self._marker_is_lost = False
         if "SUMMARY" in line and isinstance(end := grammar.boundary(line), Summary) and end.total:
             self._append(self._latest or self._open(""), line)  # errors, however they were pasted
-        self._clipped = line if _may_be_clipped(line) else None
+        self._clipped = _reindented(line) if _may_be_clipped(line) else None
 
     def _stream_for(self, prefix: str, body: str) -> Stream:
         tag = _TIME.sub("", prefix[:_MAX_TAG])
@@ -228,4 +229,4 @@ def _is_unmistakable(line: str) -> bool:
 
 
 def _may_be_clipped(line: str) -> bool:
-    return line[0].isupper() and _is_fault_headline(line)
+    return _is_fault_headline(line) if line[0].isupper() else bool(_INSTRUCTION.match(line))

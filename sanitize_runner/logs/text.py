@@ -146,7 +146,7 @@ def _parse(text: str) -> list[Event]:
             continue
         if found := grammar.detail(line):
             if not draft:
-                draft, start = _orphan(), position
+                draft, start = Draft(None), position
             if found.re is grammar.AT and draft.device_stack:
                 events.append(remark("cut-log", "The lines of several processes are mixed"))
             draft.add(found.groupdict())
@@ -164,9 +164,3 @@ def _parse(text: str) -> list[Event]:
     if draft:
         events.append(draft.finish("\n".join(lines[start:])))
     return events
-
-
-def _orphan() -> Draft:
-    draft = Draft("A record has lost its first lines")
-    draft.message.kind, draft.message.gap = "notice", "cut-log"
-    return draft

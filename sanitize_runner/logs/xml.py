@@ -33,6 +33,10 @@ _KINDS: dict[str, Kind] = {
     "SyncLog": "barrier-error",
     "LaunchInfo": "notice",
 }
+_RULE = remark(
+    "no-sanitizer-output",
+    "These are suppressions and not a report; `run --nvidia-suppressions` takes them",
+)
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f]")
 
 
@@ -67,9 +71,18 @@ def _from_the_root(chunks: Iterable[bytes]) -> Iterator[str]:
 def _events(parser: etree.XMLPullParser) -> Iterator[Event]:
     for _, element in parser.read_events():
         if isinstance(element, Element) and element.tag == "record":
-            yield _record(element)
+            yield _RULE if _is_a_rule(element) else _record(element)
             if (parent := element.getparent()) is not None:
                 parent.remove(element)
+
+
+def _is_a_rule(element: Element) -> bool:
+    """A suppression is a record with patterns for names, or with its text or addresses cut out."""
+    if any(".*" in (each.text or "") for each in element.iter("func", "module", "path", "text")):
+        return True
+    if next(element.iter("pc", "who", "address", "accessAddress"), None) is not None:
+        return False
+    return next(element.iter("func", "module"), None) is not None or not element.findall("*/text")
 
 
 def _record(element: Element) -> Record:

@@ -26,11 +26,19 @@ Flaw = Literal[
     "invalid-free",
     "heap-corruption",
     "used-after-free",
+    "illegal-address",
+    "illegal-instruction",
     "stack-overflow",
     "trap",
     "on-the-device-heap",
     "wrong-mask",
     "divergent-block",
+    "missing-wait",
+    "missing-init",
+    "second-init",
+    "too-many-arrivals",
+    "warpgroup",
+    "deadlock",
     "sticky",
 ]
 
@@ -82,6 +90,8 @@ class Message:
     race: tuple[RaceAccess, ...] = ()
     #: Set where the message shows that the check was not complete.
     gap: GapReason | None = None
+    #: The log begins below its headline, so the kind is what its details show.
+    is_headless: bool = False
 
     @property
     def is_fatal(self) -> bool:

@@ -85,6 +85,8 @@ Confidence = Literal["certain", "likely", "possible"]
 Verdict = Literal["clean", "findings", "inconclusive"]
 Gate = Literal["pass", "fail", "incomplete"]
 ToolTrouble = Literal[
+    "out-of-memory",
+    "too-many-barriers",
     "helper-missing",
     "debugger-off",
     "gpu-unsupported",

@@ -93,3 +93,46 @@ def test_the_report_does_not_grow_with_the_flood():
         return len(parsed(whole_log(*flood)).model_dump_json())
 
     assert size(30_000) < size(1000) + 50  # the counts have more digits
+
+
+def test_clearing_a_core_dump_variable_is_no_failure():
+    line = "Warning: CUDA_ENABLE_COREDUMP_ON_EXCEPTION is not supported by compute-sanitizer, "
+    assert (
+        parsed(whole_log(marked(f"{line}clearing it before launch."), errors=0)).verdict == "clean"
+    )
+
+
+IMEX = marked("CUDA API Error: Fabric handle support is dependent on IMEX channels.")
+
+
+def test_the_drivers_false_alarm_is_set_aside():
+    report = parsed(whole_log(IMEX))
+    assert (report.verdict, [each.by for each in report.set_aside]) == ("clean", ["noise"])
+
+
+@pytest.mark.parametrize(
+    "real",
+    [
+        marked("CUDA API Error: No room"),
+        failed_call("cuMemCreate", "CUDA_ERROR_NOT_PERMITTED", 800),
+    ],
+)
+def test_the_false_alarm_hides_no_error_beside_it(real):
+    assert len(parsed(whole_log(IMEX, real)).findings) == 1
+    assert len(parsed(whole_log(real, IMEX)).findings) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "option"),
+    [
+        (
+            "Internal Sanitizer Error: Errors might go undetected. (Unable to allocate enough "
+            "memory to perform the requested operation)",
+            "--force-synchronization-limit",
+        ),
+        ("Warning: Detected overflow of tracked cuda::barrier structures.", "--num-cuda-barriers"),
+    ],
+)
+def test_a_full_tracker_has_a_remedy_of_its_own(line, option):
+    (gap,) = parsed(whole_log(marked(line))).gaps
+    assert option in gap.remedy

@@ -24,6 +24,19 @@ MESSAGES = [
         for size in ("1,234,567", "1.234.567", "1\u202f234\u202f567", "1’234’567", "12,34,567")
     ),
     ("Invalid __shared__ ? of size 2048 bytes", dict(size=2048, access=None)),
+    ("Invalid __global__ system-scoped atomic of size 4 bytes", dict(access="atomic", size=4)),
+    ("Invalid __global__ tensor load of size 128 bytes", dict(access="read", space="global")),
+    ("Invalid __shared__ tensor store of size 128 bytes", dict(access="write", space="shared")),
+    (
+        'Program hit cudaErrorInvalidValue  (error 1) due to "invalid  argument" on CUDA API   '
+        "call to \tcudaMemcpy.",
+        dict(code=1, api="cudaMemcpy", problem="invalid argument"),
+    ),
+    (
+        "Invalid  __global__ read of  size 4\n    at f+0x1 in /my  files/a.cu:3\n"
+        "    by  thread (1,0,0) in  block (2,0,0)\n    Address 0x2000 is  out of bounds",
+        dict(size=4, file="/my  files/a.cu", thread=[1, 0, 0], problem="out of bounds"),
+    ),
     (
         'Program hit cudaErrorInvalidValue (error 1) due to "invalid argument" on CUDA API call '
         "to cudaMemcpy.",

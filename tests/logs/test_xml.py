@@ -57,3 +57,21 @@ def test_entities_are_never_expanded(entity):
     )
     assert report.verdict == "inconclusive"
     assert "expanded" not in report.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "<what><text>Uninitialized __global__ memory read of size 8 bytes</text></what>"
+        "<where><func>merge_.*</func></where>",
+        "<what><text>Uninitialized __global__ memory read of size 8 bytes</text></what>"
+        "<hostStack><frame><module>libsorter.so</module></frame></hostStack>",
+        "<what><api>cudaMalloc</api><result>2</result></what>",
+    ],
+)
+def test_a_suppression_file_is_no_report(rule):
+    report = parsed(
+        f"<ComputeSanitizerOutput><record><kind>Api</kind>{rule}</record></ComputeSanitizerOutput>"
+    )
+    assert (report.findings, reasons(report)) == ([], ["no-sanitizer-output"])
+    assert "suppressions" in report.gaps[0].detail
