@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from sanitize_runner.aggregate.sites import Site, error_of
 from sanitize_runner.collect import self_test
@@ -17,6 +18,7 @@ _ERRORS_THAT_LEAVE_DATA_UNWRITTEN = re.compile(
     r"cudaError(?:InvalidConfiguration|LaunchOutOfResources|InvalidClusterSize|MemoryAllocation"
     r"|NoKernelImageForDevice|InvalidDeviceFunction|UnsupportedPtxVersion)"
 )
+_ENDS_THAT_A_FAULT_BRINGS = {"context-ended", "stopped-early", "failing-exit", "crashed"}
 
 
 def make_checks(
@@ -40,14 +42,24 @@ def make_checks(
 
 
 def _is_worth_running(tool: Tool, first: PassResult) -> bool:
-    if first.used_no_cuda or {each.reason for each in first.gaps} - {"failing-exit"}:
+    reasons = {each.reason for each in first.gaps}
+    sites = [site for site in first.sites.all() if not site.noise]
+    if tool == "synccheck" and any(map(_may_be_a_misused_barrier, sites)):
+        return reasons <= _ENDS_THAT_A_FAULT_BRINGS
+    if first.used_no_cuda or reasons - {"failing-exit"}:
         return False
     if first.plan.keep_going:
         return True
-    sites = [site for site in first.sites.all() if not site.noise]
     if any(site.message.is_fatal for site in sites):
         return False
     return tool != "initcheck" or not any(map(_leaves_data_unwritten, sites))
+
+
+def _may_be_a_misused_barrier(site: Site) -> bool:
+    """The GPU calls a wrong mask or count an illegal instruction. Only synccheck says which."""
+    error = error_of(site.message)
+    is_named = "illegal instruction" in (site.message.problem or "").lower()
+    return is_named or (error is not None and error.name == "cudaErrorIllegalInstruction")
 
 
 def _leaves_data_unwritten(site: Site) -> bool:
@@ -66,7 +78,7 @@ def _self_tested(queue: PassQueue, results: list[PassResult]) -> list[PassResult
     tools = [t for t in used if t not in seeing and not self_test.has_passed(sanitizer, t)]
     if tools:
         queue.runner.progress.say(f"self-test: can {', '.join(tools)} see a planted fault here?")
-    answers = side_by_side(lambda tool: self_test.run(sanitizer, tool, stop), tools, queue.jobs)
+    answers = side_by_side(partial(self_test.run_once, sanitizer, stop=stop), tools, queue.jobs)
     failures = dict(zip(tools, answers, strict=True))
     return [
         replace(each, gaps=(*each.gaps, failure.model_copy(update={"run": each.id})))

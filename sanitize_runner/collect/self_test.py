@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -19,6 +19,7 @@ from sanitize_runner.logs.flaws import trouble_in
 from sanitize_runner.model.report import Gap
 from sanitize_runner.model.vocabulary import Tool, tool_that_finds
 from sanitize_runner.process.stop import Stop
+from sanitize_runner.process.turns import first_or_after
 from sanitize_runner.sources.tree import SourceTree
 from sanitize_runner.toolchain.gpu import find_driver
 from sanitize_runner.toolchain.sanitizer import Sanitizer
@@ -39,6 +40,13 @@ def has_passed(sanitizer: Sanitizer, tool: Tool) -> bool:
         receipt = _receipt(sanitizer, tool)
         return receipt is not None and receipt.exists()
     return False
+
+
+def run_once(sanitizer: Sanitizer, tool: Tool, stop: Stop) -> Gap | None:
+    """Of the jobs that start together, one makes the test and the others wait for its receipt."""
+    receipt = _receipt(sanitizer, tool)
+    with first_or_after(receipt.with_suffix(".lock"), stop) if receipt else nullcontext():
+        return None if has_passed(sanitizer, tool) else run(sanitizer, tool, stop)
 
 
 def run(sanitizer: Sanitizer, tool: Tool, stop: Stop) -> Gap | None:

@@ -9,12 +9,15 @@ import pytest
 
 import sanitize_runner
 from sanitize_runner.collect import self_test
+from sanitize_runner.model.vocabulary import TOOLS
 from sanitize_runner.toolchain.gpu import Driver, Gpu, has_driver_library
 from tests.support import (
     PROGRAMS,
     bad_access,
     cli,
     cli_json,
+    failed_call,
+    marked,
     needs,
     numbers_in,
     reasons,
@@ -50,6 +53,20 @@ def test_the_other_tools_count_only_where_memcheck_saw_no_fault(sanitizer, jobs)
     assert [finding.kind for finding in sanitizer.report(*options).findings] == ["race"]
     report = sanitizer.plays(FAULT).report(*options)
     assert [finding.kind for finding in report.findings] == ["invalid-access"]
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+@pytest.mark.parametrize(
+    ("exception", "tools"),
+    [("Illegal instruction", ["memcheck", "synccheck"]), ("Stack overflow", ["memcheck"])],
+)
+def test_an_illegal_instruction_is_put_to_synccheck(sanitizer, jobs, exception, tools):
+    sanitizer.plays("warp_mask/synccheck.log", "synccheck")
+    sanitizer.plays(whole_log(marked(f"{exception}\n    at k()+0x30 in a.cu:4"), failed_call()))
+    report = sanitizer.report("--tool", "all", "--jobs", jobs, "true")
+    kinds = {"memcheck": "hardware-exception", "synccheck": "barrier-error"}
+    assert {finding.kind for finding in report.findings} == {kinds[tool] for tool in tools}
+    assert set(report.tools_left) == set(TOOLS) - set(tools)
 
 
 def test_a_blind_sanitizer_cannot_call_a_run_clean(sanitizer):
