@@ -21,7 +21,7 @@ from sanitize_runner.collect.recorder_session import RecorderSession
 from sanitize_runner.collect.remedies import described
 from sanitize_runner.collect.schedule import make_checks
 from sanitize_runner.collect.target import Target
-from sanitize_runner.collect.users_flags import users_flags
+from sanitize_runner.collect.users_flags import notes_on, users_flags
 from sanitize_runner.collect.workspace import Workspace
 from sanitize_runner.errors import InputError
 from sanitize_runner.knowledge.gaps import gap
@@ -232,6 +232,7 @@ class Check:
             runs[idle.id] = idle
         counted = [each for each in passes.results if not each.is_discarded]
         checks = [each for each in counted if each.plan.purpose == "check"]
+        used = {each.plan.tool for each in checks}
         frames = (frame for each in counted for frame in each.sites.frames())
         return Capture(
             observations=tuple(
@@ -252,6 +253,7 @@ class Check:
             notes=(
                 *(f"To build it, we added {described(each)}." for each in program.remedies),
                 *(recorder.notes if recorder else ()),
+                *(notes_on(self._flags, self._sanitizer, used) if self._sanitizer else ()),
             ),
             remedies=tuple(program.remedies),
             command=target.invocation,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.program import Program
+from sanitize_runner.collect.users_flags import flags_for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,7 +35,9 @@ class PassQueue:
             if stop.reason:
                 return None
             self.runner.progress.say(plan.label)
-            run = partial(self.runner.run, plan, ready[plan], echo=plan is self._shown)
+            flags = flags_for(plan.tool, self.runner.sanitizer, self.runner.users_flags)
+            runner = replace(self.runner, users_flags=flags)
+            run = partial(runner.run, plan, ready[plan], echo=plan is self._shown)
             result, recorder = run(), self.runner.recorder
             if recorder and recorder.has_kept_from_starting(ready[plan][0], result.output_tail):
                 return run()

@@ -20,7 +20,7 @@ from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.pools import allocated_during_graph_capture
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.recorder_session import RecorderSession
-from sanitize_runner.collect.sanitizer_flags import our_flags
+from sanitize_runner.collect.sanitizer_flags import further_flags, our_flags
 from sanitize_runner.collect.stop_policy import StopPolicy
 from sanitize_runner.collect.users_flags import narrows_the_check
 from sanitize_runner.knowledge.gaps import gap
@@ -69,7 +69,8 @@ class PassRunner:
             program = [*script("exit_recorder.py"), str(exit_file), *program]
         variables = self.recorder.start(run, log) if self.recorder else {}
         ours = our_flags(plan, log, is_recorded=bool(variables))
-        flags = self.sanitizer.spell(ours, self.users_flags)
+        further = further_flags(plan.tool, self.sanitizer, self.users_flags)
+        flags = self.sanitizer.spell([*ours, *further], self.users_flags)
         command = [str(self.sanitizer.path), *flags, *program]  # before CUDA 12.8, `--` is refused
         aggregator = Aggregator(Sites(), run)
         live_log = LiveLog(log, aggregator)

@@ -1,14 +1,25 @@
 """The sanitizer flags that carry out a pass."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sanitize_runner.collect.plan import Pass
-from sanitize_runner.toolchain.sanitizer import Flag
+from sanitize_runner.model.vocabulary import Tool
+from sanitize_runner.toolchain.gpu import find_driver
+from sanitize_runner.toolchain.sanitizer import Flag, Sanitizer
 
 #: Printing a record costs five times as much as counting it, so there is a limit.
 PRINT_LIMIT = 10_000
 PADDING = 256
+#: Long, because under racecheck a warp may rightly wait for a very slow one.
+_DEADLOCK_MILLISECONDS = 60_000
+#: Left alone, racecheck takes every core of the node, whatever share of them the job was given.
+_MAX_RACECHECK_WORKERS = 16
+#: Each release before it had false alarms in shared memory that a later one fixed.
+_FIRST_SOUND_ON_SHARED_MEMORY = (2026, 4)
+#: Its tensor copies that span two blocks are known to raise false alarms.
+_BLACKWELL = 100
 
 
 def our_flags(plan: Pass, log: Path, *, is_recorded: bool) -> Iterator[Flag]:
@@ -37,3 +48,19 @@ def our_flags(plan: Pass, log: Path, *, is_recorded: bool) -> Iterator[Flag]:
     for name in plan.skipped_kernels:
         yield "kernel-name-exclude", f"kns={len(name)}{name}"  # as C++ mangles it
         yield "kernel-name-exclude", f"kne={name}"
+
+
+def further_flags(tool: Tool, sanitizer: Sanitizer, users: Sequence[Flag]) -> Iterator[Flag]:
+    """Those of newer sanitizers, each only where it is not known to do harm."""
+    if tool == "memcheck" and "check-tensor-ops" in sanitizer.options:
+        driver = find_driver()
+        if all(gpu.architecture < _BLACKWELL for gpu in (driver.gpus if driver else ())):
+            yield "check-tensor-ops", "yes"
+    if tool == "racecheck":
+        yield "racecheck-deadlock-timeout", str(_DEADLOCK_MILLISECONDS)
+        workers = min(len(os.sched_getaffinity(0)), _MAX_RACECHECK_WORKERS)
+        yield "racecheck-num-workers", str(workers)
+    # initcheck ignores `--check-optix` as soon as it looks at shared memory.
+    may_check_shared = tool == "initcheck" and ("check-optix", "yes") not in users
+    if may_check_shared and sanitizer.release >= _FIRST_SOUND_ON_SHARED_MEMORY:
+        yield "initcheck-address-space", "all"

@@ -1,17 +1,17 @@
 """The flags that the user passes on to the sanitizer: which we refuse, and which narrow it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sanitize_runner.errors import InputError
-from sanitize_runner.knowledge.strictness import is_filter
+from sanitize_runner.knowledge.strictness import is_filter, picks_launches
 from sanitize_runner.model.names import simple_name
-from sanitize_runner.model.vocabulary import TOOLS
+from sanitize_runner.model.vocabulary import TOOLS, Tool
 from sanitize_runner.toolchain.sanitizer import Flag, Sanitizer
 
 _MANGLED = re.compile(r"[\w$.]*")
-_CHECK_SWITCH = re.compile(r"(?:race)?check-|report-api|track-|padding|target-processes")
+_CHECK_SWITCH = re.compile(r"(?:race)?check-(?!num-)|report-api|track-|padding|target-processes")
 _OURS_ALONE = {
     "log-file": "use --log-dir",
     "prefix": "we read the log by its usual prefix",
@@ -44,7 +44,25 @@ def users_flags(sanitizer: Sanitizer, words: Sequence[str]) -> list[Flag]:
 def narrows_the_check(flag: Flag) -> bool:
     name, value = flag
     is_off = value in ("no", "0", "application-only", "error")
-    return bool(is_filter(name) or (is_off and _CHECK_SWITCH.match(name)))
+    leaves_out_global = flag == ("initcheck-address-space", "shared")
+    return bool(is_filter(name) or leaves_out_global or (is_off and _CHECK_SWITCH.match(name)))
+
+
+def flags_for(tool: Tool, sanitizer: Sanitizer, flags: Sequence[Flag]) -> list[Flag]:
+    """Before 2026.4, initcheck takes all that a filtered launch writes for never written."""
+    can_filter = (
+        tool != "initcheck" or "initcheck-track-filtered-global-memory" in sanitizer.options
+    )
+    return [flag for flag in flags if can_filter or not picks_launches(flag[0])]
+
+
+def notes_on(flags: Sequence[Flag], sanitizer: Sanitizer, tools: Iterable[Tool]) -> Iterator[str]:
+    for tool in tools:
+        if flags_for(tool, sanitizer, flags) != flags:
+            yield (
+                f"{tool} checked every launch: with a filter, {sanitizer.name} "
+                f"{sanitizer.version} reports reads of what the other launches wrote."
+            )
 
 
 def _check_kernel_filter(value: str) -> None:

@@ -10,9 +10,11 @@ _HARMLESS = re.compile(
     r"tool|log-file|print-(?:limit|session-details)|launch-timeout|destroy-on-device-error"
     r"|strip-paths|demangle|show-backtrace|backtrace-short|num-callers-.*|dump-kernel-launches"
     r"|xml|save.*|generate-coredump|coredump-.*|.*port|max-.*|force-synchronization-limit"
+    r"|racecheck-num-workers"
 )
+_PICKS_LAUNCHES = r"kernel-(?:name|regex).*|launch-(?:count|skip)"
 _FILTER = re.compile(
-    r"kernel-(?:name|regex).*|launch-(?:count|skip)|suppressions|(?:.*-)?(?:filter|(?:in|ex)clude)"
+    rf"{_PICKS_LAUNCHES}|suppressions|(?:.*-)?(?:filter|(?:in|ex)clude)"
     r"|GTEST_(?:FILTER|SHARD_INDEX|TOTAL_SHARDS)"
 )
 _VARIABLE = re.compile(r"(?:NV_(?:COMPUTE_)?SANITIZER|CUDA_MEMCHECK)_(?!MAX_|.*PORT)\w+")
@@ -21,6 +23,7 @@ _SWITCH = re.compile(r"check-|track-|racecheck-")
 _AMOUNTS = {"padding", "runs"}
 #: From the most lenient to the strictest. None stands for an option that was not given.
 _SCALES: dict[str, tuple[str | None, ...]] = {
+    "initcheck-address-space": (None, "global", "all"),
     "leak-check": (None, "no", "full"),
     "racecheck-detect-level": ("error", None, "warn", "info"),
     "report-api-errors": ("no", None, "explicit", "extended", "all"),
@@ -29,8 +32,10 @@ _SCALES: dict[str, tuple[str | None, ...]] = {
     **{name: (None, off) for name, off in POOL_SWITCHES.items()},
 }
 _BEARS_ONLY_ON: dict[str, tuple[Kind, ...]] = {
+    "check-tensor-ops": ("invalid-access", "hardware-exception", "unknown"),
     "leak-check": ("leak",),
     "padding": ("invalid-access",),
+    "racecheck-deadlock-timeout": ("barrier-error",),
     "report-api-errors": ("api-error",),
     "track-stream-ordered-races": ("use-after-free",),
     "track-unused-memory": ("unused-memory",),
@@ -59,6 +64,10 @@ def is_sanitizers_variable(name: str) -> bool:
     return _VARIABLE.fullmatch(name) is not None
 
 
+def picks_launches(name: str) -> bool:
+    return re.fullmatch(_PICKS_LAUNCHES, name) is not None
+
+
 def is_filter(name: str) -> bool:
     return _FILTER.fullmatch(name) is not None
 
@@ -81,6 +90,8 @@ def _is_stricter(name: str, value: str | None, than: str | None) -> bool:
     """An option that we do not know is not taken to be."""
     if is_filter(name):
         return value is None
+    if name == "racecheck-deadlock-timeout":  # where it was off, nothing was found by it
+        return than in (None, "0")
     if name in _AMOUNTS:
         amounts = [int(each) for each in (value or "0", than or "0") if each.isdecimal()]
         return len(amounts) == 2 and amounts[0] >= amounts[1]
