@@ -1,9 +1,9 @@
 """The buffer as a bar, with the bad accesses placed against it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from sanitize_runner.formats.pictures import WIDTH
+from sanitize_runner.formats.pictures import LETTER, WIDTH
 from sanitize_runner.formats.pictures.axis import Axis
 from sanitize_runner.model.findings import Accesses
 from sanitize_runner.model.wording import counted
@@ -11,7 +11,6 @@ from sanitize_runner.model.wording import counted
 # In pixels.
 _MIN_CELL = 5
 _MIN_MARK = 2
-_LETTER = 7
 
 
 class Span(NamedTuple):
@@ -24,7 +23,8 @@ class Span(NamedTuple):
 
 
 class Label(NamedTuple):
-    middle: float
+    x: float
+    anchor: Literal["start", "middle", "end"]
     text: str
 
 
@@ -78,8 +78,11 @@ def _span(axis: Axis, start: int, end: int) -> Span:
 
 
 def _label(span: Span, text: str) -> Label:
-    half = min(WIDTH, len(text) * _LETTER) / 2
-    return Label(round(min(max(span.x + span.width / 2, half), WIDTH - half), 1), text)
+    """Near an edge it hangs from that edge, which holds whatever the reader's font."""
+    middle, half = round(span.x + span.width / 2, 1), len(text) * LETTER / 2
+    if half <= middle <= WIDTH - half:
+        return Label(middle, "middle", text)
+    return Label(0, "start", text) if middle < WIDTH / 2 else Label(WIDTH, "end", text)
 
 
 def _marks(axis: Axis, offsets: list[int], element: int) -> list[Span]:
@@ -112,8 +115,9 @@ def _cell_edges(axis: Axis, size: int, element: int) -> Iterator[float]:
 
 def _reach_in_words(access: str, lowest: int, highest: int) -> str:
     if lowest == highest:
-        return f"{access} at offset {lowest:,}"
-    return f"offsets {lowest:,} to {highest:,}"
+        return f"{access.split()[-1]} at offset {lowest:,}"
+    both = f"offsets {lowest:,} to {highest:,}"
+    return both if len(both) * LETTER <= WIDTH else f"offsets from {lowest:,}"
 
 
 def _position(size: int, lowest: int, highest: int, element: int) -> str:

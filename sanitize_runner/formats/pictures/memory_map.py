@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from sanitize_runner.formats.pictures import LETTER, WIDTH
 from sanitize_runner.model.circumstances import Neighbour
 from sanitize_runner.model.findings import Finding
 from sanitize_runner.model.wording import clipped, counted
@@ -9,7 +10,8 @@ from sanitize_runner.model.wording import clipped, counted
 # In pixels.
 _LONGEST_BAR = 110
 _SHORTEST_BAR = 6
-_MAX_NAME = 15
+_GAP = 8
+_MAX_NAME = 12
 
 
 class Row(NamedTuple):
@@ -23,6 +25,8 @@ class Row(NamedTuple):
 
 class Picture(NamedTuple):
     rows: list[Row]
+    #: Where the bars begin.
+    left: int
     caption: str
 
 
@@ -44,14 +48,30 @@ def draw(finding: Finding) -> Picture | None:
             Row(
                 role="meant" if each is meant else "other",
                 label=clipped(each.name or "", _MAX_NAME),
-                bar=round(max(_SHORTEST_BAR, _LONGEST_BAR * each.size / largest), 1),
-                remark=counted(each.size, "byte") + (", freed" if each.is_freed else ""),
+                bar=each.size / largest,
+                remark=_amount(each.size) + (", freed" if each.is_freed else ""),
                 is_freed=each.is_freed,
                 is_hit=bool(inside),
             )
         )
     rows += _accesses(offsets, buffer.size, accesses.access)
-    return Picture(rows, "In the order of their addresses. The code meant the one in colour.")
+    return _laid_out(rows)
+
+
+def _laid_out(rows: list[Row]) -> Picture:
+    """The bars come as shares of the longest, and get the room that the words leave."""
+    left = max(len(row.label) for row in rows) * LETTER + _GAP
+    fitting = ((WIDTH - left - _GAP - len(r.remark) * LETTER) / r.bar for r in rows if r.bar)
+    longest = min(_LONGEST_BAR, *fitting)
+    rows = [row._replace(bar=round(max(_SHORTEST_BAR, longest * row.bar), 1)) for row in rows]
+    return Picture(rows, left, "In the order of their addresses. The code meant the one in colour.")
+
+
+def _amount(size: int) -> str:
+    for unit, power in ("TiB", 40), ("GiB", 30), ("MiB", 20):
+        if size >> power:
+            return f"{size / (1 << power):,.1f} {unit}"
+    return counted(size, "byte")
 
 
 def _accesses(offsets: set[int], size: int, access: str | None) -> list[Row]:
@@ -59,9 +79,9 @@ def _accesses(offsets: set[int], size: int, access: str | None) -> list[Row]:
     if not offsets:
         return []
     if max(offsets) < 0:
-        remark = f"{counted(-max(offsets), 'byte')} before its start"
+        remark = f"{_amount(-max(offsets))} before its start"
     elif min(offsets) == size:
         remark = "right after its end"
     else:
-        remark = f"{counted(min(offsets) - size, 'byte')} past its end"
-    return [Row("accesses", f"bad {access or 'access'}", _SHORTEST_BAR, remark)]
+        remark = f"{_amount(min(offsets) - size)} past its end"
+    return [Row("accesses", f"bad {(access or 'access').split()[-1]}", 0, remark)]
