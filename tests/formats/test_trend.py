@@ -68,10 +68,29 @@ def test_runs_that_share_a_column_do_not_hide_that_a_finding_comes_and_goes():
     assert timeline.spells(list(range(0, 180, 2))) == [("sometimes", 0, 90)]
 
 
-def test_thousands_of_runs_make_a_small_page_that_keeps_a_lone_spike():
+def test_thousands_of_runs_make_a_small_chart_that_keeps_a_lone_spike():
     entries = history(*["a", ""] * 1000, "abcdef", *["a"] * 2000)
     assert max(column.worst.errors for column in Timeline(entries).columns) == 6
-    assert len(trend.render(entries)) < 100_000
+    page = fromstring(trend.render(entries))
+    titles = page.xpath("//*[@id='chart']//title/text()")
+    assert len(titles) <= 90
+    assert [each.split(", ")[0] for each in titles if "6 errors" in each] == ["Run 2,001"]
+
+
+def test_each_run_has_its_number_and_its_reports_id():
+    entries = history(*["a"] * 25)
+    for entry in entries:
+        entry.report = f"report-{entry.report}"
+    rows = fromstring(trend.render(entries)).xpath("//*[@id='runs']//li")
+    shown = [(row.findtext(".//b"), row.xpath("string((.//code)[last()])")) for row in rows]
+    assert shown == [(f"Run {n + 1}", f"report-{n}") for n in reversed(range(25))]
+
+
+def test_every_finding_is_there_and_links_to_its_first_and_last_run():
+    names = "".join(map(chr, range(0x100, 0x100 + 130)))
+    page = fromstring(trend.render(history("", names, names, *[""] * 12)))
+    rows = page.xpath("//*[@id='gone']//tbody/tr")
+    assert [row.xpath(".//a/@href") for row in rows] == [["#run-2", "#run-3"]] * 130
 
 
 def test_hostile_text_stays_text_and_the_stylesheet_can_stand_beside():

@@ -15,6 +15,7 @@ Presence = Literal["seen", "sometimes", "absent", "unknown"]
 class Column(NamedTuple):
     #: The run with the most findings.
     worst: HistoryEntry
+    worst_position: int
     runs: int
     complete_runs: int
 
@@ -34,15 +35,8 @@ class Spell(NamedTuple):
 class Timeline:
     def __init__(self, entries: list[HistoryEntry]) -> None:
         self.runs_per_column = step = max(1, ceil(len(entries) / _MAX_COLUMNS))
-        groups = (entries[start : start + step] for start in range(0, len(entries), step))
-        self.columns = [
-            Column(
-                worst=max(group, key=_findings),
-                runs=len(group),
-                complete_runs=sum(run.complete for run in group),
-            )
-            for group in groups
-        ]
+        starts = range(0, len(entries), step)
+        self.columns = [_column(entries[start : start + step], start) for start in starts]
         #: Even, so that the line halfway up stands for a whole number.
         self.top = 2 * max(1, ceil(max(map(_findings, entries), default=0) / 2))
 
@@ -59,6 +53,11 @@ class Timeline:
             spells.append(Spell(presence, first, len(list(alike))))
             first += spells[-1].length
         return spells
+
+
+def _column(runs: list[HistoryEntry], start: int) -> Column:
+    position, worst = max(enumerate(runs, start), key=lambda each: _findings(each[1]))
+    return Column(worst, position, len(runs), sum(run.complete for run in runs))
 
 
 def _presence(times_seen: int, column: Column, *, is_unproven: bool) -> Presence:
