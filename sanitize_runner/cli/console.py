@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from sanitize_runner.model.report import Report
 
 _MAX_WIDTH = 100
-_PIPE_WIDTH = 80
 _SECONDS_BETWEEN_STATUSES = 0.5
 _SECONDS_BETWEEN_STATUSES_IN_A_LOG = 30.0
 _PLAIN_SIGNS = str.maketrans({"▶": ">", "│": "|", "…": "~"})
@@ -48,11 +47,22 @@ def complain(message: str) -> None:
     _write(sys.stderr, f"Error: {safe(message)}\n")
 
 
+def _edge_of(stream: TextIO | None) -> int | None:
+    """The columns of its screen. A pipe or a file has none."""
+    if not (stream and stream.isatty()):
+        return None
+    from rich.console import Console
+
+    return Console(file=stream).width
+
+
 def show(render: Callable[[int], "Text"], *, to_stderr: bool = False) -> None:
     """`render` is given the width to fill."""
     stream = sys.stderr if to_stderr else sys.stdout
-    if not (stream and stream.isatty()) and not os.environ.get("FORCE_COLOR"):
-        _write(stream, render(_PIPE_WIDTH).plain + "\n")
+    edge = _edge_of(stream)
+    text = render(min(edge or shutil.get_terminal_size().columns, _MAX_WIDTH))
+    if not edge and not os.environ.get("FORCE_COLOR"):
+        _write(stream, text.plain + "\n")
         return
     from rich.console import Console
     from rich.segment import Segments
@@ -61,7 +71,6 @@ def show(render: Callable[[int], "Text"], *, to_stderr: bool = False) -> None:
     has_colour = screen.color_system and not os.environ.get("NO_COLOR")
     painter = Console(file=page, color_system="standard" if has_colour else None)
     # As segments, since rich would turn the tabs of a diff into spaces.
-    text = render(min(screen.width, _MAX_WIDTH))
     painter.print(Segments(text.render(painter, end="\n")), soft_wrap=True)
     _write(stream, page.getvalue())
 
@@ -113,7 +122,7 @@ class ConsoleProgress(Progress):
     def diagnosed(self, report: "Report") -> None:
         from sanitize_runner.formats import terminal
 
-        self._show(report, lambda width: terminal.render_diagnosis(report, width))
+        self._show(report, lambda width: terminal.render_diagnosis(report, width, self._edge))
         self._diagnosed = report
 
     def conclude(self, report: "Report") -> None:
@@ -121,9 +130,13 @@ class ConsoleProgress(Progress):
         from sanitize_runner.formats import terminal
 
         if not (shown := self._diagnosed):
-            self._show(report, lambda width: terminal.render(report, width))
+            self._show(report, lambda width: terminal.render(report, width, self._edge))
         elif terminal.render_rest(report, shown):
             self._show(report, lambda width: terminal.render_rest(report, shown, width))
+
+    @property
+    def _edge(self) -> int | None:
+        return _edge_of(sys.stderr if self._stdout_is_taken else sys.stdout)
 
     def _show(self, report: "Report", render: Callable[[int], "Text"]) -> None:
         from rich.text import Text

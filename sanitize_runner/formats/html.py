@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from sanitize_runner.formats import fault_timeline, markdown, offers, phrases, run_matrix
 from sanitize_runner.formats.offers import Offer
+from sanitize_runner.formats.origins import Origins
 from sanitize_runner.formats.page import render_page
 from sanitize_runner.formats.pictures import buffer, memory_map, pointer, threads
 from sanitize_runner.formats.places import place
@@ -21,6 +23,9 @@ class Card(NamedTuple):
     """A finding, and all that the page derives from it."""
 
     finding: Finding
+    origins: list[str]
+    #: The ids under which an older link may look for it.
+    ids: list[str]
     #: Its value for each filter.
     facets: dict[str, str]
     search_text: str
@@ -45,18 +50,21 @@ def render(report: Report, stylesheet_name: str | None = None) -> str:
     cut_short = {run.id for run in report.runs if run.unprinted_errors}
     findings = phrases.known_last(report)
     offered = offers.by_finding(findings)
-    cards = [_card(finding, offered[finding.id], report, cut_short) for finding in findings]
+    origins = Origins(report.runs)
+    card = partial(_card, report=report, origins=origins, cut_short=cut_short)
+    cards = [card(finding, offered[finding.id]) for finding in findings]
     return render_page(
         "report/report.html",
         stylesheet_name,
         script="report/report.js",
         report=report,
+        origins=origins,
         cards=cards,
         urgent=[finding for finding in findings[:_MAX_UNFOLDED] if finding.status != "known"],
         by_id={finding.id: finding for finding in findings},
         filters=_filters(cards),
         set_aside=[
-            (entry, _card(entry.finding, offers.among([entry.finding]), report, cut_short))
+            (entry, card(entry.finding, offers.among([entry.finding])))
             for entry in report.set_aside
         ],
         run_matrix=run_matrix.table(findings, report.runs),
@@ -65,14 +73,20 @@ def render(report: Report, stylesheet_name: str | None = None) -> str:
     )
 
 
-def _card(finding: Finding, offered: list[Offer], report: Report, cut_short: set[str]) -> Card:
+def _card(
+    finding: Finding, offered: list[Offer], report: Report, origins: Origins, cut_short: set[str]
+) -> Card:
     is_sample = finding.hits_are_sample or not cut_short.isdisjoint(finding.runs)
     among_buffers = memory_map.draw(finding)
+    found_in = origins.of(finding)
+    ids = [name for each in (finding, *finding.members) for name in each.ids]
     return Card(
         finding=finding,
+        origins=found_in,
+        ids=ids,
         facets=_facets(finding),
-        search_text=_search_text(finding),
-        markdown=markdown.render_finding(finding),
+        search_text=_search_text(finding, [*found_in, *(f"#{each}" for each in ids)]),
+        markdown=markdown.render_finding(finding, found_in),
         offered=offered,
         how_to_verify=offers.how_to_verify(report, offered),
         timeline=fault_timeline.steps(finding),
@@ -92,13 +106,21 @@ def _facets(finding: Finding) -> dict[str, str]:
     }
 
 
-def _search_text(finding: Finding) -> str:
-    """Not all the text of a card: its source and its stacks name other findings' functions."""
+def _search_text(finding: Finding, names: list[str]) -> str:
+    """What a card says, less its source and its stacks, which name other findings' functions."""
     location = finding.location or Location()
-    words = [finding.id, finding.kind, finding.title, place(location), location.function]
-    words += [finding.buffer.name, finding.buffer.passed_as] if finding.buffer else []
-    words += [phrases.cause(finding), finding.kernel, finding.error, *finding.tests]
-    return " ".join(dict.fromkeys(filter(None, words))).lower()
+    texts = [
+        *names,
+        *_facets(finding).values(),
+        *(finding.kind, finding.title, finding.diagnosis.cause, place(location), location.function),
+        *(finding.kernel, finding.api, finding.error, f"({finding.code})" if finding.code else ""),
+        *(text for _, text in phrases.facts(finding)),
+        *(each.title for each in finding.consequences),
+        *(each.summary for each in (finding.patch, *finding.alternatives) if each),
+        *finding.tests,
+    ]
+    words = " ".join(filter(None, texts)).replace("`", "").lower().split()
+    return " ".join(dict.fromkeys(words))
 
 
 def _filters(cards: list[Card]) -> dict[str, list[tuple[str, int]]]:

@@ -63,7 +63,7 @@ def _patches(finding: Finding) -> Iterator[str]:
 def _gaps_by_job(report: Report) -> dict[str, list[Gap]]:
     jobs = {run.id: run.test or "the program" for run in report.runs}
     gaps: dict[str, list[Gap]] = defaultdict(list, {job: [] for job in jobs.values()})
-    for gap in report.gaps:
+    for gap in phrases.gaps(report):
         gaps[jobs.get(gap.run or "", "all reports")].append(gap)
     return gaps
 

@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from unicodedata import east_asian_width
 
 from sanitize_runner.formats import offers, phrases
 from sanitize_runner.formats.offers import Offer
+from sanitize_runner.formats.origins import Origins
 from sanitize_runner.formats.phrases import Culprit, printable
 from sanitize_runner.formats.places import place
 from sanitize_runner.model.findings import Finding
@@ -25,9 +26,9 @@ def render(report: Report) -> str:
     head += _unchecked(report)
     tail = [*_diagnostics(report), *_other_findings(report), *_setup(report)]
     room = _MAX_BYTES - sum(len(block.encode()) for block in head + tail)
-    offered = offers.by_finding(report.findings)
+    offered, origins = offers.by_finding(report.findings), Origins(report.runs)
     for shown, finding in enumerate(report.findings):
-        block = _finding(finding, offered[finding.id])
+        block = _finding(finding, offered[finding.id], origins.of(finding))
         room -= len(block.encode())
         if room < 0:
             head.append(
@@ -38,19 +39,19 @@ def render(report: Report) -> str:
     return "\n\n".join(filter(None, head + tail)) + "\n"
 
 
-def render_finding(finding: Finding) -> str:
+def render_finding(finding: Finding, origins: Sequence[str] = ()) -> str:
     """To stand alone."""
-    return _finding(finding, offers.among([finding]))
+    return _finding(finding, offers.among([finding]), origins)
 
 
-def _finding(finding: Finding, offered: list[Offer]) -> str:
+def _finding(finding: Finding, offered: list[Offer], origins: Sequence[str]) -> str:
     labels = ", ".join(filter(None, [finding.severity, finding.status]))
     where = code(place(finding.location)) + " · " if finding.location else ""
     blocks = [
         f"### {text(finding.title)}",
         f"{where}{labels} · id {code(finding.id)}",
         _source(finding.location, phrases.culprit(finding, finding.location)),
-        _rows(phrases.facts(finding)),
+        _rows(phrases.facts(finding, origins)),
         _source(phrases.line_to_edit(finding)),
         *(block for offer in offered for block in _offer(offer, finding)),
         *map(prose, offers.tried(finding)),
@@ -128,8 +129,8 @@ def _under(code: str, sign: str) -> str:
 
 
 def _unchecked(report: Report) -> Iterator[str]:
-    for gap, where in phrases.unchecked(report)[:_MAX_ITEMS]:
-        runs = f" ({text(where)})" if where else ""
+    for each in phrases.unchecked(report)[:_MAX_ITEMS]:
+        gap, runs = each.gap, f" ({text(each.where)})" if each.runs else ""
         yield f"**Not checked{runs}:** {prose(gap.message)} {prose(gap.remedy)}"
         if gap.detail:
             yield fenced(clipped(gap.detail, 1500))

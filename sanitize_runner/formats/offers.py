@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from sanitize_runner import diffs
 from sanitize_runner.formats.ci_commands import defused, in_text
 from sanitize_runner.formats.phrases import is_printable, printable, some_of, title_and_place
 from sanitize_runner.model.findings import Finding
@@ -10,6 +11,7 @@ from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.report import Report
 
 _ROLES = {"--- a/": "file", "+++ b/": "file", "@@": "hunk", "-": "removed", "+": "added"}
+_CHOICES_IN_FULL = 2
 
 
 @dataclass(eq=False)
@@ -26,6 +28,11 @@ class Offer:
     @property
     def is_verified(self) -> bool:
         return not self.is_choice and self.patches[0].status == "verified"
+
+    @property
+    def is_brief(self) -> bool:
+        """Many choices show without the lines around them, which would be the same for each."""
+        return len(self.patches) > _CHOICES_IN_FULL
 
 
 def by_finding(findings: list[Finding]) -> dict[str, list[Offer]]:
@@ -99,6 +106,11 @@ def facts(patch: Patch) -> list[tuple[str, str]]:
     return [(label, text) for label, text in rows if text]
 
 
+def shared_facts(choice: Offer) -> list[tuple[str, str]]:
+    first, *others = map(facts, choice.patches)
+    return [row for row in first if all(row in rows for rows in others)]
+
+
 def facts_beside_text(patch: Patch) -> list[tuple[str, str]]:
     """For formats in which a reader can only select the diff, which then may not apply."""
     if can_be_copied(patch) and "\r" not in patch.diff and is_inert(patch.diff):
@@ -112,6 +124,15 @@ def diff_lines(patch: Patch) -> Iterator[tuple[str, str]]:
     """Each printable, after the role by which it is coloured."""
     for line in printable(patch.diff).removesuffix("\n").split("\n"):
         yield next((_ROLES[mark] for mark in _ROLES if line.startswith(mark)), "context"), line
+
+
+def changed_lines(patch: Patch) -> list[tuple[str, str]]:
+    return [(role, line) for role, line in diff_lines(patch) if role in ("removed", "added")]
+
+
+def first_place(patch: Patch) -> str:
+    first = diffs.replacements_in(patch.content)[0]
+    return f"{first.file}:{first.line}"
 
 
 def can_be_copied(patch: Patch) -> bool:
@@ -129,5 +150,8 @@ def how_to_verify(report: Report, offers: list[Offer]) -> str | None:
     if report.builds or not any(p.status == "untested" and not p.checked for p in patches):
         return None
     if any(run.purpose == "check" for run in report.runs):
-        return "To have a patch verified, add `--build COMMAND`, or `run` the sources."
-    return "To have a patch verified, `run` the sources, or a command with `--build COMMAND`."
+        return "To have a patch verified, add `--build COMMAND` to `run`, or give it the sources."
+    return (
+        "To have a patch verified, give `sanitize-runner run` the sources, "
+        "or a command and `--build COMMAND`."
+    )

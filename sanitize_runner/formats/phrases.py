@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sanitize_runner.formats import measurements
+from sanitize_runner.formats.origins import Origins
 from sanitize_runner.formats.places import place
 from sanitize_runner.knowledge.topics import topic
 from sanitize_runner.model.findings import Finding, GoneFinding, Occurrence, Rival
 from sanitize_runner.model.location import Location
-from sanitize_runner.model.report import Gap, Report, Run
+from sanitize_runner.model.report import Gap, Report
 from sanitize_runner.model.wording import counted, listed
 
 # Control characters, and those that reorder the text around them or that XML forbids.
@@ -18,13 +20,23 @@ _UNPRINTABLE = re.compile(
 )
 _CAUSE_LABELS = {"certain": "Cause", "likely": "Likely cause", "possible": "Possible cause"}
 _MAX_NAMES = 5
+_ENDINGS = {"crashed", "failing-exit"}
+_CUT_SHORT_BY_FAULTS = {"context-ended", "stopped-early", *_ENDINGS}
 
 
 class Unchecked(NamedTuple):
     """One reason why the check is incomplete, and the runs to which it applies."""
 
     gap: Gap
-    where: str
+    #: Their names, where the report has others.
+    runs: list[str]
+    #: Whether the findings' own fixes are all the remedy that it needs.
+    goes_with_the_findings: bool
+
+    @property
+    def where(self) -> str:
+        runs = self.runs
+        return "; ".join(runs) if len(runs) < 3 else f"{runs[0]}; {len(runs) - 1:,} others"
 
 
 class Culprit(NamedTuple):
@@ -159,7 +171,7 @@ def same_root(finding: Finding) -> str:
     return f"{some_of(members)}; check again once this is fixed" if members else ""
 
 
-def facts(finding: Finding) -> list[tuple[str, str]]:
+def facts(finding: Finding, origins: Sequence[str] = ()) -> list[tuple[str, str]]:
     """What every format says of a finding, as labels and texts. Code is in backticks."""
     diagnosis = finding.diagnosis
     rows = [
@@ -175,6 +187,7 @@ def facts(finding: Finding) -> list[tuple[str, str]]:
         ("Between", ", ".join(f"{s.access} at {place(s.location)}" for s in finding.race)),
         ("Led to", led_to(finding) or ""),
         ("Same root", same_root(finding)),
+        ("Found in", some_of(origins)),
         ("Ranks", some_of([str(rank) for rank in finding.ranks])),
         ("Tests", some_of(finding.tests)),
         *(("Note", note) for note in notes_on(finding)),
@@ -206,30 +219,44 @@ def in_full(finding: Finding) -> str:
     return printable("\n".join(f"{label}: {text}" for label, text in facts(finding)))
 
 
-def some_of(names: list[str]) -> str:
+def some_of(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
     return ", ".join(names[:_MAX_NAMES]) + more
 
 
-def run_name(run: Run) -> str:
-    parts = [run.test, None if run.rank is None else f"rank {run.rank}", run.label]
-    return ", ".join(filter(None, parts))
+def gaps(report: Report) -> list[Gap]:
+    """An ending that a finding led to has no remedy of its own, as that finding says."""
+    ended = {
+        run
+        for finding in (*report.unfolded, *(entry.finding for entry in report.set_aside))
+        if any(each.kind == "target-failure" for each in finding.consequences)
+        for run in finding.runs
+    }
+    explained = {"remedy": "Fix the finding that led to this, and run again."}
+    return [
+        gap.model_copy(update=explained) if gap.reason in _ENDINGS and gap.run in ended else gap
+        for gap in report.gaps
+    ]
 
 
 def unchecked(report: Report) -> list[Unchecked]:
-    """The gaps, with those that several runs share said once."""
-    runs = {run.id: run for run in report.runs if run.purpose in ("log", "check")}
-    alike: dict[tuple[str, str | None], list[Gap]] = {}
-    for gap in report.gaps:
-        alike.setdefault((gap.message, gap.detail), []).append(gap)
-
-    def where(gaps: list[Gap]) -> str:
-        names = [run_name(runs[gap.run]) for gap in gaps if gap.run in runs]
-        if len(runs) < 2 or not names:
-            return ""
-        return "; ".join(names) if len(names) < 3 else f"{names[0]}; {len(names) - 1:,} others"
-
-    return [Unchecked(gaps[0], where(gaps)) for gaps in alike.values()]
+    """The gaps, each said once. First those of runs with no finding, which nothing else shows."""
+    origins = Origins(report.runs)
+    names = {r.id: origins.run_name(r) for r in report.runs if r.purpose in ("log", "check")}
+    faulty = {run for finding in report.unfolded for run in finding.runs}
+    failing = {run for each in report.unfolded if report.fails_gate(each) for run in each.runs}
+    alike: dict[object, list[Gap]] = {}
+    reasons = [*dict.fromkeys(gap.reason for gap in report.gaps)]
+    for gap in sorted(gaps(report), key=lambda g: (g.run in faulty, reasons.index(g.reason))):
+        alike.setdefault((gap.message, gap.remedy, gap.detail), []).append(gap)
+    return [
+        Unchecked(
+            same[0],
+            [names[gap.run] for gap in same if gap.run in names and len(names) > 1],
+            all(gap.reason in _CUT_SHORT_BY_FAULTS and gap.run in failing for gap in same),
+        )
+        for same in alike.values()
+    ]
 
 
 def notes(report: Report) -> list[str]:

@@ -2,37 +2,37 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import PurePath
 
 from rich.text import Text
 
-from sanitize_runner import diffs
 from sanitize_runner.formats import offers, phrases
 from sanitize_runner.formats.offers import Offer
+from sanitize_runner.formats.origins import Origins
 from sanitize_runner.formats.phrases import printable
 from sanitize_runner.formats.places import place
+from sanitize_runner.formats.terminal_source import excerpt
 from sanitize_runner.model.findings import Finding
-from sanitize_runner.model.location import Location
 from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.report import Report
 from sanitize_runner.model.wording import clipped, counted
 
 _IN_FULL = 10
 _IN_BRIEF = 30
-_CHOICES_IN_FULL = 2
 _LABEL_WIDTH = 18
-_MENDED_WITH_THE_FAULT = {"context-ended", "stopped-early", "crashed", "failing-exit"}
 _COLOURS = {"error": "red", "warning": "yellow", "fail": "red", "pass": "green"}
 _DIFF_STYLES = {"file": "bold", "hunk": "cyan", "removed": "red", "added": "green"}
 
 
-def render(report: Report, width: int = 80) -> Text:
-    return _joined([*_diagnosis(report, width), *_patches(report, width)])
+def render(report: Report, width: int = 80, edge: int | None = None) -> Text:
+    """Prose fills `width`. Source runs on to the screen's `edge`, where there is one."""
+    return _joined([*_diagnosis(report, width, edge), *_patches(report, width)])
 
 
-def render_diagnosis(report: Report, width: int = 80) -> Text:
+def render_diagnosis(report: Report, width: int = 80, edge: int | None = None) -> Text:
     """All but the patches."""
-    return _joined(_diagnosis(report, width))
+    return _joined(_diagnosis(report, width, edge))
 
 
 def render_rest(report: Report, shown: Report, width: int = 80) -> Text:
@@ -48,17 +48,18 @@ def _in_full(report: Report) -> list[Finding]:
     return [each for each in report.findings if each.status != "known"][:_IN_FULL]
 
 
-def _diagnosis(report: Report, width: int) -> list[list[Text]]:
+def _diagnosis(report: Report, width: int, edge: int | None) -> list[list[Text]]:
     head = [Text(phrases.headline(report), f"bold {_COLOURS.get(report.gate, 'yellow')}")]
     if gate := phrases.gate_in_words(report):
         head += _wrapped(Text(gate), width)
     findings, in_full = phrases.known_last(report), _in_full(report)
+    origins = Origins(report.runs)
     return [
         head,
-        *_diagnostics(report, width),
-        *(list(_finding(finding, width)) for finding in in_full),
-        list(_in_brief(findings[len(in_full) :], width)),
-        list(_footer(report, width)),
+        *_diagnostics(report, width, edge),
+        *(list(_finding(finding, origins, width, edge)) for finding in in_full),
+        list(_in_brief(findings[len(in_full) :], origins, width)),
+        [*_unchecked(report, width), *_footer(report, width)],
     ]
 
 
@@ -73,8 +74,13 @@ def row(label: str, words: str, width: int, style: str = "dim") -> Iterator[Text
 
 
 def _wrapped(body: Text, width: int) -> Iterator[Text]:
-    """At spaces only, so that an editor can still follow a long `file:line`."""
-    for line in re.finditer(rf"\S.{{0,{width - 1}}}(?=\s|$)(?<!\s)|\S+", body.plain):
+    """At spaces outside code only, so that a `file:line` or a command stays whole."""
+
+    def glued(code: re.Match[str]) -> str:
+        return code[0].replace(" ", "_") if len(code[0]) < width else code[0]
+
+    words = re.sub(r"`[^`]+`", glued, body.plain)
+    for line in re.finditer(rf"\S.{{0,{width - 1}}}(?=\s|$)(?<!\s)|\S+", words):
         yield body[line.start() : line.end()]
 
 
@@ -90,59 +96,32 @@ def _heading(label: str, colour: str, title: str, where: str, width: int) -> Ite
         yield Text.assemble("  ", (where, "cyan"))
 
 
-def _title_line(finding: Finding, width: int) -> Iterator[Text]:
+def _title_line(finding: Finding, width: int, instead_of_a_file: str = "") -> Iterator[Text]:
     label = " ".join(filter(None, [finding.status, finding.severity]))
-    where = place(finding.location) if finding.location and finding.location.file else ""
+    location = finding.location
+    where = place(location) if location and location.file else instead_of_a_file
     return _heading(label, _COLOURS.get(finding.severity, "red"), finding.title, where, width)
 
 
-def _finding(finding: Finding, width: int) -> Iterator[Text]:
+def _finding(finding: Finding, origins: Origins, width: int, edge: int | None) -> Iterator[Text]:
     yield from _title_line(finding, width)
-    yield from _source(finding.location, width)
-    yield from _caret(finding, width)
-    for label, words in phrases.facts(finding):
+    yield from excerpt(finding.location, edge, phrases.culprit(finding, finding.location))
+    for label, words in phrases.facts(finding, origins.to_tell_apart(finding)):
         yield from row(label, words, width)
         if label == "Edit":
-            yield from _source(finding.diagnosis.fix_at, width, lines_before=0)
+            yield from excerpt(finding.diagnosis.fix_at, edge, lines_before=0)
     at_least = "at least " if finding.count_is_lower_bound else ""
     yield from row("Id", f"{finding.id} ({at_least}{counted(finding.count, 'record')})", width)
 
 
-def _caret(finding: Finding, width: int) -> Iterator[Text]:
-    culprit = phrases.culprit(finding, finding.location)
-    if not (culprit and finding.location and culprit.line == finding.location.line):
-        return
-    start, end = (
-        Text(code.expandtabs(4)).cell_len
-        for code in (culprit.before, culprit.before + culprit.access)
-    )
-    marks = Text.assemble(("│ ".rjust(9), "dim"), " " * start, ("^" * (end - start), "bold red"))
-    note = f" {culprit.note}".rstrip()
-    if marks.cell_len <= width:
-        yield marks + Text(note, "red") if marks.cell_len + len(note) <= width else marks
-
-
-def _source(location: Location | None, width: int, lines_before: int = 1) -> Iterator[Text]:
-    if not (location and location.source and location.line):
-        return
-    numbered = enumerate(location.source.lines, location.source.first_line)
-    for number, line in numbered:
-        if location.line - lines_before <= number <= location.line:
-            is_faulty = number == location.line
-            margin = f"{'▶ ' if is_faulty else ''}{number} │ ".rjust(9)
-            code = Text(printable(line).expandtabs(4).rstrip(), "bold" if is_faulty else "dim")
-            code.truncate(width - len(margin), overflow="ellipsis")
-            yield Text.assemble((margin, "red" if is_faulty else "dim"), code)
-
-
-def _in_brief(findings: list[Finding], width: int) -> Iterator[Text]:
+def _in_brief(findings: list[Finding], origins: Origins, width: int) -> Iterator[Text]:
     for finding in findings[:_IN_BRIEF]:
-        yield from _title_line(finding, width)
+        yield from _title_line(finding, width, phrases.some_of(origins.to_tell_apart(finding)))
     if len(findings) > _IN_BRIEF:
         yield Text(f"and {len(findings) - _IN_BRIEF:,} more; --html and --json hold them all")
 
 
-def _diagnostics(report: Report, width: int) -> Iterator[list[Text]]:
+def _diagnostics(report: Report, width: int, edge: int | None) -> Iterator[list[Text]]:
     """Of the first build only: the others would repeat them."""
     diagnostics = [each for build in report.builds[:1] for each in build.diagnostics]
     hints: set[str | None] = {None}
@@ -152,7 +131,7 @@ def _diagnostics(report: Report, width: int) -> Iterator[list[Text]]:
             _heading(label, _COLOURS.get(each.severity, "red"), each.message, where, width)
         )
         if each.severity == "error":
-            lines += _source(each.location, width)
+            lines += excerpt(each.location, edge)
         if each.hint not in hints:
             lines += row("Hint", each.hint or "", width)
         hints.add(each.hint)
@@ -161,14 +140,25 @@ def _diagnostics(report: Report, width: int) -> Iterator[list[Text]]:
         yield [Text(f"and {len(diagnostics) - _IN_FULL // 2} more from the compiler")]
 
 
+def _unchecked(report: Report, width: int) -> Iterator[Text]:
+    unchecked = phrases.unchecked(report)
+    by_remedy = groupby(
+        unchecked[:_IN_FULL], lambda each: "" if each.goes_with_the_findings else each.gap.remedy
+    )
+    for remedy, alike in by_remedy:
+        for each in alike:
+            message = f"{each.where}: {each.gap.message}" if each.runs else each.gap.message
+            yield from row("Not checked", message, width, "yellow")
+            if each.gap.detail:
+                yield from row("  It says", clipped(each.gap.detail, 600), width)
+        if remedy:
+            yield from row("  What to do", remedy, width)
+    if left_out := len(unchecked[_IN_FULL:]):
+        more = f"--html and --json hold {counted(left_out, 'more reason')}."
+        yield from row("Not checked", more, width, "yellow")
+
+
 def _footer(report: Report, width: int) -> Iterator[Text]:
-    for gap, where in phrases.unchecked(report)[:_IN_FULL]:
-        message = f"{where}: {gap.message}" if where else gap.message
-        yield from row("Not checked", message, width, "yellow")
-        if gap.detail:
-            yield from row("  It says", clipped(gap.detail, 600), width)
-        if report.gate != "fail" or gap.reason not in _MENDED_WITH_THE_FAULT:
-            yield from row("  What to do", gap.remedy, width)
     for each in report.gone[:_IN_BRIEF]:
         words = f"{each.title} {place(each.location)}"
         if each.fixed:
@@ -218,19 +208,17 @@ def _offer(offer: Offer, width: int) -> Iterator[list[Text]]:
         return
     yield [*_heading("your choice", "yellow", offers.question(offer), "", width), *scope]
     for number, patch in enumerate(offer.patches, 1):
-        label = f"choice {number}"
-        is_brief = len(offer.patches) > _CHOICES_IN_FULL
-        yield list(_changes(patch, label, width) if is_brief else _patch(patch, label, [], width))
+        name = f"choice {number}"
+        yield list(
+            _changes(patch, name, width) if offer.is_brief else _patch(patch, name, [], width)
+        )
 
 
 def _changes(patch: Patch, name: str, width: int) -> Iterator[Text]:
-    """Without the lines around them, which would be the same for each of many choices."""
-    first = diffs.replacements_in(patch.content)[0]
-    label, where = printable(f"{patch.status} {name}"), f"{first.file}:{first.line}"
-    yield from _heading(label, "yellow", patch.summary, where, width)
-    for role, line in offers.diff_lines(patch):
-        if role in ("removed", "added"):
-            yield Text(line, _DIFF_STYLES[role])
+    label = printable(f"{patch.status} {name}")
+    yield from _heading(label, "yellow", patch.summary, offers.first_place(patch), width)
+    for role, line in offers.changed_lines(patch):
+        yield Text(line, _DIFF_STYLES[role])
 
 
 def _patch(patch: Patch, name: str, scope: list[Text], width: int) -> Iterator[Text]:

@@ -1,4 +1,7 @@
-"""Why a check can be incomplete, and the way out of each."""
+"""Why a check can be incomplete, and the way out of each.
+
+`parse` and `report` show these too, so a remedy names the command whose option it advises.
+"""
 
 from sanitize_runner.model.report import Gap
 from sanitize_runner.model.vocabulary import GapReason, ToolTrouble
@@ -14,7 +17,7 @@ GAPS: dict[GapReason, tuple[str, str]] = {
     "build-failed": ("The build failed, so nothing ran.", "Fix the compiler's errors."),
     "no-sanitizer": (
         "compute-sanitizer was not found, so nothing ran.",
-        f"Install the CUDA toolkit or {_WHEEL}, or name a copy with `--sanitizer PATH`.",
+        f"Install the CUDA toolkit or {_WHEEL}, or name a copy with `run --sanitizer PATH`.",
     ),
     "no-gpu": (
         "This machine has no working NVIDIA GPU and driver, so nothing was checked.",
@@ -23,11 +26,13 @@ GAPS: dict[GapReason, tuple[str, str]] = {
     ),
     "no-cuda-call": (
         "The program made no CUDA call that the sanitizer saw.",
-        "Check its arguments and its output. If it needs no GPU, pass `--allow-no-cuda`.",
+        "Check its arguments and its output. If it needs no GPU, "
+        "`sanitize-runner run --allow-no-cuda` lets it pass.",
     ),
     "no-kernel": (
         "The program launched no kernel, so no device code was checked.",
-        "Give it input that reaches its kernels. If it has none, pass `--allow-no-cuda`.",
+        "Give it input that reaches its kernels. If it has none, "
+        "`sanitize-runner run --allow-no-cuda` lets it pass.",
     ),
     "blind-sanitizer": (
         "The sanitizer missed a fault that we planted, so its silence proves nothing.",
@@ -39,7 +44,7 @@ GAPS: dict[GapReason, tuple[str, str]] = {
     ),
     "timeout": (
         "The time limit ended the check.",
-        "Raise `--timeout`, shrink the input, or check fewer kernels with `--kernel`.",
+        "Raise `run --timeout`, shrink the input, or check fewer kernels with `run --kernel`.",
     ),
     "interrupted": ("The check was interrupted.", "Run it again, to its end."),
     "stopped-early": (
@@ -50,24 +55,25 @@ GAPS: dict[GapReason, tuple[str, str]] = {
         "The program was killed from outside.",
         "Look for a scheduler's limit, a peer rank's failure or the out-of-memory killer.",
     ),
-    "crashed": ("The program crashed before its end.", "Fix the crash and run again."),
+    "crashed": ("The program crashed before its end.", "Fix the finding, and run again."),
     "failing-exit": (
         "The program ended with a failing exit code, so it may have stopped short.",
-        "See its output. If it is meant to end that way, run it with `--expect-exit CODE`.",
+        "See its output. If it is meant to end that way, "
+        "check it with `sanitize-runner run --expect-exit CODE`.",
     ),
     "context-ended": (
         "A fault ended the CUDA context, so later kernels were not checked.",
-        "Fix the fault and run again, or run with `--keep-going`.",
+        "Fix the fault and run again, or go on past it with `sanitize-runner run --keep-going`.",
     ),
     "allocator-conflict": (
         "CUDA graph capture failed because we had turned the memory pool off.",
-        "Run again with `--keep-allocator`, or with graphs off in the program.",
+        "Check again with `run --keep-allocator`, or with graphs off in the program.",
     ),
     "tool-error": ("The sanitizer itself failed, or checked only in part.", _DOCTOR),
     "unprinted-errors": (
         "The sanitizer counted errors that are not in the log.",
-        "Fix what is shown and run again, or lift the sanitizer's limit with `--print-limit 0` "
-        "(here: `--sanitizer-flag=--print-limit=0`).",
+        "Fix what is shown and run again, or lift the limit: `compute-sanitizer --print-limit 0`, "
+        "or `sanitize-runner run --sanitizer-flag=--print-limit=0`.",
     ),
     "unknown-message": (
         "The log holds a message that we cannot classify.",
@@ -95,7 +101,7 @@ GAPS: dict[GapReason, tuple[str, str]] = {
     ),
     "tool-skipped": (
         "A tool was left out because of a finding that is now excused.",
-        "Run again with `--keep-going`, which makes every pass.",
+        "Check again with `run --keep-going`, which makes every pass.",
     ),
     "cut-input": (
         "The standard input could not be kept whole for the passes, so they got only a part.",
@@ -129,7 +135,10 @@ _TOOL_REMEDIES: dict[ToolTrouble, str] = {
     "too-many-records": "Fix what is shown, or shrink the input, and run again.",
     "bad-program": "Check the program's path and its run bit.",
     "nested-launches": "Only memcheck follows kernels that launch kernels.",
-    "bad-option": ("Correct `--sanitizer-flag`; the sanitizer's `--help` lists what it takes."),
+    "bad-option": (
+        "Correct the sanitizer's options, which `run --sanitizer-flag` passes on. "
+        "`compute-sanitizer --help` lists them."
+    ),
 }
 
 

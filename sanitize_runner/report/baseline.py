@@ -13,7 +13,7 @@ from sanitize_runner.report.known import with_status
 
 _THIN_BASELINE = (
     "The baseline's run stopped at a fault, so old findings behind that fault show as new. "
-    "Record the baseline with `--keep-going`."
+    "Record the baseline with `sanitize-runner run --keep-going`."
 )
 
 

@@ -1,12 +1,13 @@
 "use strict";
-// Filtering and copying. Everything else on the page works without this script.
+// Filtering, copying and following old links. Everything else on the page works without this script.
 
 const form = document.getElementById("filters");
+const lostLink = document.getElementById("lost-link");
 const findings = [...document.querySelectorAll("#findings .finding")];
 
 function applyFilters() {
   const { search, ...facets } = Object.fromEntries(new FormData(form));
-  const words = search.toLowerCase().split(/\s+/);
+  const words = search.toLowerCase().replaceAll("`", "").split(/\s+/);
   const chosen = Object.entries(facets).filter(([, value]) => value);
   for (const finding of findings) {
     finding.hidden =
@@ -19,15 +20,29 @@ function applyFilters() {
     shown === findings.length ? "" : `Showing ${some} of ${all} findings.`;
 }
 
+// A link outlives its report: the finding may since be set aside, gone, or part of another.
+function placeOf(id) {
+  const places = ["finding", "set-aside", "gone"].map((kind) => document.getElementById(`${kind}-${id}`));
+  return places.find(Boolean) ?? document.querySelector(`[data-ids~="${id}"]`);
+}
+
 function reveal(hash) {
-  const finding = document.getElementById(hash.slice(1));
-  if (!finding?.matches(".finding")) return;
-  if (finding.hidden) {
+  const id = hash.match(/^#(?:finding|set-aside|gone)-(\w+)$/)?.[1];
+  const place = id && placeOf(id);
+  lostLink.hidden = !id || Boolean(place);
+  if (!id) return;
+  if (!place) {
+    lostLink.textContent = `This report has no finding #${id}. It may be fixed, have a new id since an edit, or lie in code that was not checked.`;
+    lostLink.scrollIntoView();
+    return;
+  }
+  if (place.hidden) {
     form.reset();
     applyFilters();
   }
-  finding.open = true;
-  finding.scrollIntoView();
+  place.open = true;
+  if (hash !== `#${place.id}`) location.replace(`#${place.id}`);
+  place.scrollIntoView();
 }
 
 // Pages served over plain HTTP, as CI artifacts often are, get no clipboard API.
@@ -68,4 +83,6 @@ document.addEventListener("click", ({ target }) => {
   if (target.hash && target.hash === location.hash) reveal(target.hash);
 });
 addEventListener("hashchange", () => reveal(location.hash));
+// After Back, the browser refills the form once this script has run, and fires no input event.
+if (form) addEventListener("pageshow", () => setTimeout(applyFilters));
 reveal(location.hash);

@@ -35,6 +35,11 @@ def busy():
     return report
 
 
+def many_gaps():
+    names = "flood", "exit_failure", "no_cuda_calls", "thrust_gather", "three_bugs"
+    return of_programs(*names, "fault_then_hang", "missing_guard")
+
+
 def compared_builds():
     """A race that both runs of one build show, and neither run of the other."""
     report = recorded("race_missing_barrier/racecheck-hazards.log")

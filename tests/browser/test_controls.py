@@ -3,11 +3,13 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from sanitize_runner.formats import html, markdown
-from tests.browser.reports import busy
+from sanitize_runner.formats import html, markdown, trend
+from tests.browser.reports import busy, history
+from tests.support import LOGS
 from tests.support.patches import SOURCE, finding_with, patch_of, report_with
 
 CLIPBOARD = ["clipboard-read", "clipboard-write"]
+FIRST_LOG = "missing_guard/memcheck-deep.log"
 LEAK = "Leaked allocation in step()"
 
 
@@ -43,6 +45,66 @@ def test_search_wants_every_word_and_works_with_the_filters(visit):
     expect(shown(page)).to_have_text([LEAK])
 
 
+@pytest.mark.parametrize(
+    "words", ["#{id}", "{id}", "warning", "known", "{fix}", "leak/memcheck-deep.log"]
+)
+def test_search_finds_what_a_card_shows(visit, words):
+    report = busy()
+    page, leak = visit(html.render(report)), leak_of(report)
+    page.get_by_role("searchbox").fill(words.format(id=leak.id, fix=leak.diagnosis.fix))
+    expect(shown(page)).to_have_text([LEAK])
+
+
+def test_search_finds_the_numbers_of_errors_and_of_those_that_follow(visit):
+    page = visit(html.render(busy()))
+    page.get_by_role("searchbox").fill("cudaErrorMemoryAllocation (2)")
+    expect(shown(page)).to_have_text(["cudaMalloc failed: out of memory"])
+    page.get_by_role("searchbox").fill("error 719")
+    expect(shown(page)).to_contain_text(["write in clear()", "read in View"])
+    expect(shown(page)).to_have_count(2)
+
+
+def test_after_back_the_list_follows_the_filters(visit):
+    page = visit(html.render(busy()))
+    page.get_by_label("Severity").select_option("warning")
+    page.get_by_role("searchbox").fill("step")
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value("step")
+    expect(shown(page)).to_have_text([LEAK])
+
+
+def test_a_link_to_a_finding_that_is_not_here_says_so(visit):
+    page = visit(html.render(busy()), fragment="#finding-0123456789ab")
+    expect(page.get_by_role("alert")).to_contain_text("no finding #0123456789ab")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    page.locator("header .first a").click()
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+@pytest.mark.parametrize("fate", ["gone", "set aside", "a member", "renamed"])
+def test_an_old_link_leads_to_what_became_of_its_finding(visit, fate):
+    report = busy()
+    leak, gone, aside = leak_of(report), report.gone[0], report.set_aside[0].finding
+    leak.members, leak.aliases = [finding_with(name="member")], ["alias"]
+    linked, title = {
+        "gone": (gone.id, gone.title),
+        "set aside": (aside.id, aside.title),
+        "a member": ("member", LEAK),
+        "renamed": ("alias", LEAK),
+    }[fate]
+    page = visit(html.render(report), fragment=f"#finding-{linked}")
+    expect(page.locator(":target")).to_contain_text(title)
+    expect(page.locator(":target")).to_be_in_viewport()
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_the_trends_link_unfolds_an_early_run(visit):
+    page = visit(trend.render(history(*["a"] * 30)))
+    page.get_by_role("link", name="Run 1", exact=True).click()
+    expect(page.locator("#run-1")).to_be_in_viewport()
+
+
 def test_a_link_unfolds_its_finding(visit):
     report = busy()
     anchor = f"#finding-{leak_of(report).id}"
@@ -67,7 +129,7 @@ def test_copying_a_finding(visit):
     button.click()
     expect(button).to_have_text("Copied")
     copied = page.evaluate("navigator.clipboard.readText()")
-    assert copied == markdown.render_finding(report.findings[0])
+    assert copied == markdown.render_finding(report.findings[0], [str(LOGS / FIRST_LOG)])
 
 
 @pytest.mark.parametrize("has_clipboard_api", [True, False])

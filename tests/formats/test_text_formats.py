@@ -108,7 +108,7 @@ def test_the_terminal_keeps_text_as_text(hostile):
 def test_the_terminal_fits_80_columns(monkeypatch):
     monkeypatch.chdir(PROGRAMS)
     for case in TRUTH.values():
-        shown = terminal.render_diagnosis(recorded(case["log"])).plain
+        shown = terminal.render_diagnosis(recorded(case["log"]), 80, edge=80).plain
         assert max(map(len, shown.split("\n"))) <= 80
 
 
