@@ -40,7 +40,7 @@ def build_report(
         "gate": gate_of(comparison.findings, fail_on, is_complete=is_complete),
         "fail_on": fail_on,
         "gaps": gaps,
-        "findings": folded(comparison.findings, gaps),
+        "findings": folded(comparison.findings, gaps, results.runs),
         "set_aside": set_aside,
         "gone": comparison.gone,
         "notes": list(dict.fromkeys([*results.notes, *comparison.notes])),

@@ -1,12 +1,13 @@
 """One root, one finding. This comes last, so that each member has been excused on its own."""
 
 from sanitize_runner.model.findings import Finding
-from sanitize_runner.model.report import Gap
+from sanitize_runner.model.report import Gap, Run
 
 
-def folded(findings: list[Finding], gaps: list[Gap]) -> list[Finding]:
+def folded(findings: list[Finding], gaps: list[Gap], runs: list[Run]) -> list[Finding]:
     """`findings` are worst first. A new one is never folded under a known one."""
     exited_early = {gap.run for gap in gaps if gap.reason == "failing-exit"}
+    jobs = {run.id: run.job for run in runs if run.job}
     leads: dict[object, Finding] = {}
     members: dict[str, list[Finding]] = {}
     for finding in findings:
@@ -17,7 +18,7 @@ def folded(findings: list[Finding], gaps: list[Gap]) -> list[Finding]:
         if buffer and finding.root and finding.diagnosis.cause == "undersized-allocation":
             leads.setdefault(buffer, lead)
         if _may_follow_an_exit(finding) and exited_early.issuperset(finding.runs):
-            lead = next((each for each in leads.values() if _may_exit(each, finding)), lead)
+            lead = next((each for each in leads.values() if _may_exit(each, finding, jobs)), lead)
         members.setdefault(lead.id, [])
         if lead is not finding:
             members[lead.id].append(finding)
@@ -43,6 +44,8 @@ def _may_follow_an_exit(finding: Finding) -> bool:
     )
 
 
-def _may_exit(lead: Finding, leak: Finding) -> bool:
+def _may_exit(lead: Finding, leak: Finding, jobs: dict[str, str]) -> bool:
+    """The passes of one program share a job; a log is one by itself."""
+    ours, theirs = ({jobs.get(run, run) for run in each.runs} for each in (lead, leak))
     is_same_job = (lead.tests, lead.ranks, lead.status) == (leak.tests, leak.ranks, leak.status)
-    return lead.severity == "error" and is_same_job
+    return lead.severity == "error" and is_same_job and not ours.isdisjoint(theirs)

@@ -115,6 +115,12 @@ def test_struct_fields_are_named():
     assert by_name(report_of("kmeans_step").findings[0].launch.arguments)["p.nPoints"] == 1010
 
 
+def test_leaks_after_a_failing_exit_never_fold_under_another_logs_fault():
+    logs = [RECORDED / f"{name}.log.gz" for name in ("coo_to_csr", "feature_pooling")]
+    members = {each.kind: len(each.members) for each in parse(logs).findings}
+    assert members == {"invalid-access": 0, "api-error": 2}
+
+
 def test_leaks_after_a_failing_exit_fold_but_keep_their_own_excuse():
     (finding,) = report_of("feature_pooling").findings
     assert [member.kind for member in finding.members] == ["leak", "leak"]
