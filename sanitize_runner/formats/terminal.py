@@ -110,6 +110,11 @@ def _finding(finding: Finding, origins: Origins, width: int, edge: int | None) -
         yield from row(label, words, width)
         if label == "Edit":
             yield from excerpt(finding.diagnosis.fix_at, edge, lines_before=0)
+        elif label == "Between":
+            others = {place(side.location): side.location for side in finding.race}
+            others.pop(place(finding.location), None)
+            for other in others.values():
+                yield from excerpt(other, edge, lines_before=0)
     at_least = "at least " if finding.count_is_lower_bound else ""
     yield from row("Id", f"{finding.id} ({at_least}{counted(finding.count, 'record')})", width)
 

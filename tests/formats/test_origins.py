@@ -9,6 +9,7 @@ from sanitize_runner.knowledge.gaps import gap
 from sanitize_runner.model.coverage import Coverage, Job
 from sanitize_runner.model.report import Run
 from tests.browser.reports import of_programs
+from tests.support import bad_access, whole_log
 from tests.support.patches import finding_with, report_with
 
 
@@ -62,3 +63,8 @@ def test_a_gap_of_a_merged_report_names_its_program():
     runs = [pass_of("solver"), pass_of("mesher")]
     report = report_with(runs=runs, gaps=[gap("timeout", run=runs[1].id)])
     assert [each.where for each in phrases.unchecked(report)] == ["mesher, memcheck"]
+
+
+def test_a_checked_command_is_named_as_it_was_typed(sanitizer):
+    report = sanitizer.plays(whole_log(bad_access()), runs=True).report("echo", "big.bin")
+    assert Origins(report.runs).of(report.findings[0]) == ["echo big.bin"]

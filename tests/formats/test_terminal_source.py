@@ -1,4 +1,5 @@
 import os
+import re
 from itertools import pairwise
 
 import pytest
@@ -7,7 +8,7 @@ from sanitize_runner import Location
 from sanitize_runner.formats import terminal
 from sanitize_runner.model.findings import Caret
 from sanitize_runner.model.location import Excerpt
-from tests.support import cli, saved
+from tests.support import cli, recorded, saved
 from tests.support.patches import finding_with, report_with
 
 ACCESS = "weights[row * cols + c]"
@@ -61,3 +62,8 @@ def test_a_short_command_is_not_broken():
     words = f"{'word ' * 8}`sanitize-runner run --keep-going`."
     _, second = terminal.row("Fix", words, 80)
     assert second.plain.strip() == "`sanitize-runner run --keep-going`."
+
+
+def test_a_race_shows_the_line_of_each_side_once():
+    screen = terminal.render(recorded("race_missing_barrier/racecheck.log")).plain
+    assert re.findall(r"▶ (\d+)", screen) == ["4", "5"]
