@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sanitize_runner.aggregate.follow_on import FollowOnSorter
+from sanitize_runner.aggregate.hearsay import Hearsay
 from sanitize_runner.aggregate.sites import MAX_SITES_PER_KIND, Reporter, Site, Sites
 from sanitize_runner.aggregate.summary_counts import SummaryCounts
-from sanitize_runner.knowledge.gaps import gap
+from sanitize_runner.knowledge.gaps import gap, gap_of_a_paste
 from sanitize_runner.logs.flaws import trouble_in
-from sanitize_runner.model.records import Assertion, Banner, Batch, Complaint, Event, Record
+from sanitize_runner.model.records import Assertion, Banner, Batch, Event, Record, Summary
 from sanitize_runner.model.report import Gap
 from sanitize_runner.model.vocabulary import STATUS_KINDS, GapReason, Kind, Tool, tool_that_finds
 from sanitize_runner.model.wording import clipped, counted
@@ -53,7 +54,7 @@ class Aggregator:
         self._quotes: dict[GapReason, list[str]] = {}
         self._reasons: Counter[GapReason] = Counter()
         self._crashes: list[tuple[Record, Reporter, Site | None]] = []
-        self._complaint: Complaint | None = None
+        self._hearsay = Hearsay()
         self._dropped_before = sites.dropped
         self._has_seen_a_fault = False
         #: Of the records on device code, which tell the tool. Any tool reports a failed call.
@@ -105,11 +106,11 @@ class Aggregator:
             self._add_status(stream, event)
         elif isinstance(event, Assertion):
             self.sites.note_assertion(self._run, event)
-        elif isinstance(event, Complaint):
-            self._complaint = event
         elif isinstance(event, Banner):
             self._end_run(stream)
             stream.counts.open(event)
+        elif not isinstance(event, Summary):
+            self._hearsay.add(event)
         elif stream.counts.add(event):
             self._end_run(stream)
 
@@ -201,11 +202,12 @@ class Aggregator:
             self._note("unproven", "cuda-memcheck reports 0 errors on GPUs that it cannot see")
         if not self._reasons and not tools:
             self._note("no-sanitizer-output")
-        elif self._complaint and self._complaint.tells_of_a_fault:
+            self._hearsay.testify(self.sites, Reporter(self._run, None))
+        elif line := self._hearsay.word_of_a_fault:
             if self._has_seen_a_fault:  # the program got its error, so the context did not go on
                 self._note("context-ended")
             else:
-                self._note("unreported-fault", self._complaint.line)
+                self._note("unreported-fault", line)
 
     def _gap(self, reason: GapReason, unprinted: int) -> Gap:
         message, detail = "", "\n".join(self._quotes[reason]) or None
@@ -214,11 +216,9 @@ class Aggregator:
             message = f"The sanitizer counted {errors} that the log does not show."
         elif reason == "unknown-message":
             message = f"We cannot classify {counted(self._reasons[reason], 'message')} in the log."
-        elif reason == "no-sanitizer-output" and self._complaint:
-            detail = self._complaint.line
-            message = (
-                "There is no sanitizer output in this file, but the program reported an error. "
-                + self._complaint.meaning
-            )
+        elif reason == "no-sanitizer-output" and not detail:
+            told = self._hearsay
+            complaint = None if told.sites else told.complaint
+            return gap_of_a_paste(self._run, complaint, told.command)
         trouble = trouble_in(detail) if reason == "tool-error" else None
         return gap(reason, message=message, detail=detail, run=self._run, trouble=trouble)

@@ -6,6 +6,7 @@ from itertools import islice
 
 from sanitize_runner.aggregate.sites import error_of
 from sanitize_runner.analysis import circumstances, titles
+from sanitize_runner.analysis.finding_notes import notes_on
 from sanitize_runner.analysis.occurrences import severity_of
 from sanitize_runner.diagnosis import diagnose
 from sanitize_runner.diagnosis.case import Case
@@ -25,13 +26,11 @@ from sanitize_runner.model.findings import (
     StackFrame,
 )
 from sanitize_runner.model.location import Location
-from sanitize_runner.model.names import display_name
 from sanitize_runner.model.occurrences import MAX_OWN_FRAMES
 from sanitize_runner.model.patches import Patch
 from sanitize_runner.model.records import Frame, Stack
 from sanitize_runner.model.report import Run
 from sanitize_runner.model.vocabulary import Index3
-from sanitize_runner.model.wording import listed
 
 _MAX_SAMPLES = 2
 _MAX_LIBRARY_FRAMES = 24
@@ -57,7 +56,7 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
         aliases=ids[1:],
         kind=message.kind,
         severity="error" if "error" in map(severity_of, fault.sites) else "warning",
-        title=titles.title(message, fault.where),
+        title=titles.title(case),
         count=fault.count,
         count_is_lower_bound=any(run.unprinted_errors for run in seen_in),
         location=location,
@@ -67,7 +66,7 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
         freed_at=freed_at,
         launched_at=circumstances.launched_at(case),
         consequences=_consequences(fault, stacks),
-        notes=_notes(case),
+        notes=list(notes_on(case)),
         kernel=stacks.kernel(message),
         api=message.api,
         error=error.name if error else message.error,
@@ -142,42 +141,6 @@ def _consequences(fault: Fault, stacks: OwnFrames) -> list[Consequence]:
             )
         )
     return merged_consequences(consequences)
-
-
-def _notes(case: Case) -> list[str]:
-    where, message, tree = case.fault.where, case.message, case.stacks.tree
-    notes = []
-    if message.device_stack and not (where and where.line):
-        notes.append("There is no line info. Rebuild with `nvcc -lineinfo -g` to get the line.")
-    elif message.host_stack and not (where and where.line):
-        notes.append("There is no line info. Rebuild with `-g` to get the line.")
-    elif where and where.file and not tree.find(where.file, where.line):
-        fitting = tree.candidates(where.file)
-        if len(fitting) > 1:
-            notes.append(
-                f"{len(fitting)} files could be {where.file}, so none is shown. "
-                "Narrow `--source-root`, or give `--path-map`."
-            )
-        elif fitting:
-            notes.append(f"The {where.file} that was found does not fit this log.")
-        else:
-            notes.append("The source was not found. `--source-root DIR` sharpens the diagnosis.")
-    if message.device_stack and where in case.callers:
-        python = (
-            f for f in case.stacks.named(message.host_stack) if (f.file or "").endswith(".py")
-        )
-        entry = next(python, where)
-        way = (
-            f", by way of {display_name(entry.function)}"
-            if entry and entry.function and entry != where
-            else ""
-        )
-        notes.append(f"The fault is in a library's kernel that this line launches{way}.")
-    if message.kind == "invalid-access":
-        others = {site.message.access or "" for site in case.fault.sites} - {message.access or ""}
-        if others - {""}:
-            notes.append(f"The same line also makes a bad {listed(sorted(others - {''}))}.")
-    return notes
 
 
 def _accesses(case: Case, explanation: Explanation) -> Accesses | None:

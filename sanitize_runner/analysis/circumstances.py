@@ -37,13 +37,13 @@ def telling_place(case: Case, stack: Stack, others: Iterable[Stack]) -> Location
 def launched_at(case: Case) -> Location | None:
     """Python's frames are in the log alone, and the recorder has no others to compare them with."""
     launch, callers = case.measured.launch, case.callers
-    if not (case.message.device_stack or case.message.is_at_launch):
+    if case.message.told_by or not (case.message.device_stack or case.message.is_at_launch):
         return None
     if not any(frame.line for frame in callers) and launch:
         callers = _callers_of_a_launch(case, launch.stack) or callers
     others = [_callers_of_a_launch(case, stack) for stack in case.measured.launch_stacks]
     frame = next(iter(callers), None)
-    if frame == case.fault.where:
+    if frame == case.fault.where or case.torch_operation:
         return None
     frame = telling_frame(callers, others) if frame and frame.line else frame
     return case.stacks.tree.location(frame.file, frame.line, frame.function) if frame else None

@@ -37,9 +37,10 @@ def findings_in(
     ids = finding_ids(faults, tree)
     by_site = {site: ids[fault][0] for fault in faults for site in fault.sites}
     found = Found([], [])
+    options = next((run.coverage.options for run in capture.runs if run.coverage), {})
     for fault in faults:
         measured = _measured(fault.lead, capture)
-        case = Case(fault.placed_by(stacks), stacks, _allocators(fault, sites), measured)
+        case = Case(fault.placed_by(stacks), stacks, _allocators(fault, sites), measured, options)
         finding = finding_of(case, ids[fault], runs)
         finding.occurrences = occurrences_of(fault, finding.location, logged, runs)
         finding.count_is_lower_bound |= observation.was_flooded

@@ -1,8 +1,9 @@
 """The one-line names of findings and of their consequences."""
 
 from sanitize_runner.aggregate.sites import error_of
-from sanitize_runner.model.names import display_name
-from sanitize_runner.model.records import Flaw, Frame, Message
+from sanitize_runner.diagnosis.case import Case
+from sanitize_runner.model.names import display_name, lambda_owner, qualified_name
+from sanitize_runner.model.records import Flaw, Message
 from sanitize_runner.model.vocabulary import Kind
 from sanitize_runner.model.wording import clipped
 
@@ -21,12 +22,25 @@ _FLAWS: dict[Flaw | None, str] = {
 }
 
 
-def title(message: Message, where: Frame | None) -> str:
-    function = where.function if where else None
-    place = f" in {display_name(function)}" if function and function != "<module>" else ""
+def title(case: Case) -> str:
+    message, where = case.message, case.fault.where
     if message.kind == "heap-misuse" and not where:  # with no frame of the user's, we doubt it
         return f"Reported {what_happened(message).lower()}"
-    return what_happened(message) + ("" if message.kind == "api-error" else place)
+    place = None if message.kind == "api-error" else _function_of(case)
+    return f"{what_happened(message)} in {place}" if place else what_happened(message)
+
+
+def _function_of(case: Case) -> str | None:
+    if case.torch_operation:
+        return case.torch_operation.title
+    kernel = case.stacks.kernel(case.message) if case.message.device_stack else None
+    function = case.fault.where.function if case.fault.where else kernel
+    if not function or function == "<module>":
+        return None
+    # An inlined lambda may have no more of a name than that, but its kernel's name holds it.
+    if qualified_name(function) == "operator()" and (owner := lambda_owner(kernel or "")):
+        return f"a lambda of {display_name(owner)}"
+    return display_name(function)
 
 
 def what_happened(message: Message) -> str:
@@ -50,6 +64,8 @@ def what_happened(message: Message) -> str:
 
 
 def _failed_call(message: Message) -> str:
+    if message.flaw == "not-present":
+        return f"The variable {message.problem}"
     if message.code is None:
         return f"Driver {message.severity}: {message.problem}"
     error = error_of(message)

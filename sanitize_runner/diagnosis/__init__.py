@@ -17,6 +17,7 @@ from sanitize_runner.diagnosis import (
     leaks,
     pointer,
     races,
+    segments,
     sizes,
     stated,
     stride,
@@ -68,6 +69,9 @@ def _bad_access(case: Case) -> Iterator[Hypothesis]:
     if of_the_pointer := list(pointer.by_origin(case)):
         yield from of_the_pointer
         return
+    if segment := segments.beyond_a_segment(case):  # its size says nothing of any buffer's
+        yield from (segment, *addresses.wrapped(case))
+        return
     for propose in (addresses.in_a_library, addresses.outside, addresses.wrapped):
         yield from propose(case)
     if case.match and case.kernel:
@@ -84,6 +88,7 @@ _PROPOSERS: dict[Kind, tuple[Callable[[Case], Iterable[Hypothesis]], ...]] = {
         frees.bad_free,
         calls.bad_launch,
         calls.by_the_error,
+        stated.not_present,
     ),
     "heap-misuse": (stated.heap_misuse,),
     "use-after-free": (stated.stream_order,),
@@ -147,6 +152,8 @@ def _culprit(case: Case) -> Culprit | None:
         return culprit.of_a_pointer(
             case, source, case.fault.evidence.hits[0][2] if case.measured.buffers else None
         )
+    if message.kind == "invalid-access" and segments.beyond_a_segment(case):
+        return None
     is_an_access = message.kind in ("invalid-access", "uninitialized-read")
     return culprit.of_an_access(case) if is_an_access else None
 

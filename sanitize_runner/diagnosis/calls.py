@@ -44,7 +44,12 @@ def by_the_error(case: Case) -> Iterator[Hypothesis]:
     error = error_of(case.message)
     if not error:
         return
-    if error.sticky:
+    if error.sticky and case.message.told_by == "openacc":
+        function = case.fault.where.function if case.fault.where else None
+        yield suppose(
+            "failed-region", "possible", meaning=error.meaning, function=function and Code(function)
+        )
+    elif error.sticky:
         is_assert = case.is_error("Assert")
         reason = "earlier-assertion" if is_assert else "earlier-fault"
         yield suppose(reason, likely_if(is_assert), meaning=error.meaning)

@@ -1,12 +1,15 @@
 """All that is known about one fault: from the log, from the recorder and from the source."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from sanitize_runner.aggregate.sites import error_of
 from sanitize_runner.faults.grouping import Fault
 from sanitize_runner.faults.own_frames import OwnFrames
+from sanitize_runner.knowledge.libraries import is_python
+from sanitize_runner.knowledge.torch_operations import Operation, operation_behind
 from sanitize_runner.model.measured import Measured
 from sanitize_runner.model.names import simple_name
 from sanitize_runner.model.records import Allocation, Message, Stack
@@ -33,6 +36,8 @@ class Case:
     #: Who allocated the buffers that the fault's records name, where a leak record tells.
     allocators: dict[Allocation, Stack]
     measured: Measured = field(default_factory=Measured)
+    #: Those of the check that bear on what it finds, where we made it ourselves.
+    options: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def message(self) -> Message:
@@ -51,6 +56,24 @@ class Case:
             if earlier and re.search("[Aa]lloc", earlier.message.api or "")
             else None
         )
+
+    @property
+    def is_in_python(self) -> bool:
+        """Whether the code to edit is Python, where advice for C++ is of no use."""
+        where = self.fault.where
+        if where and where.file:
+            return is_python(where) or where.file.startswith("<")
+        is_native = where is not None and where.module is not None and where.function is not None
+        return not is_native and any(map(is_python, self.message.host_stack))
+
+    @cached_property
+    def torch_operation(self) -> Operation | None:
+        """The one whose own assertion failed."""
+        message = self.message
+        if message.kind != "device-assert" or self.stacks.own(message.device_stack):
+            return None
+        launched_by = message.host_stack if message.is_at_launch else ()
+        return operation_behind(self.fault.assertion, launched_by)
 
     def is_error(self, names: str, api: str = "") -> bool:
         error = error_of(self.message)
@@ -191,12 +214,13 @@ class Case:
 
     @cached_property
     def _alike(self) -> list[Access]:
-        kind, space = self.message.access or "read", self.message.space
+        kind, space = self.message.access, self.message.space
 
         def is_alike(access: Access) -> bool:
             where = access.pointer.region.space
             logged_as = where.removeprefix("dynamic-") if where in ON_CHIP else "global"
-            return access.kind in (kind, "atomic") and (logged_as == space or where == "unknown")
+            is_of_its_kind = kind is None or access.kind in (kind, "atomic")
+            return is_of_its_kind and (logged_as == space or where == "unknown")
 
         return list(filter(is_alike, self.kernel.accesses)) if self.kernel else []
 

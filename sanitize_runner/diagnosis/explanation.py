@@ -34,6 +34,8 @@ class Reason:
     fix: str
     #: One whose details are not all known is left out.
     evidence: tuple[str, ...] = ()
+    #: Where `fix` is of use only in C++.
+    fix_in_python: str | None = None
 
 
 @cache

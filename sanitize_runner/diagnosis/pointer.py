@@ -270,6 +270,8 @@ def by_address(case: Case) -> Iterator[Hypothesis]:
         # glibc maps a large block on its own pages, and the data begins 16 bytes in.
         yield suppose("host-address", "possible", place="a large block from the host's `malloc`")
     elif distance > _BEYOND_ANY_INDEX:
-        yield suppose("wild-address", "possible")
+        # Some logs name no nearest allocation, however near it is.
+        is_far = any(case.fault.evidence.reaches) or address >> 47 or case.measured.buffers
+        yield suppose("wild-address" if is_far else "lone-address", "possible")
     elif is_a_start and distance > 0 and not is_placed and (not match or match.offset == 0):
         yield suppose("looks-freed", "possible")

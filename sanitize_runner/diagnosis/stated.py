@@ -4,7 +4,11 @@ from collections.abc import Iterator
 
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
+from sanitize_runner.knowledge.libraries import is_python
 from sanitize_runner.knowledge.topics import topics
+from sanitize_runner.knowledge.torch_operations import limit_in
+from sanitize_runner.knowledge.xids import xid
+from sanitize_runner.model.names import base_name
 from sanitize_runner.model.records import Flaw
 from sanitize_runner.model.vocabulary import Confidence
 from sanitize_runner.replay.events import Free
@@ -13,7 +17,9 @@ _EXCEPTIONS: dict[Flaw | None, tuple[str, Confidence]] = {
     "stack-overflow": ("stack-overflow", "certain"),
     "trap": ("trap", "likely"),
     "misaligned": ("misaligned-exception", "certain"),
-    "out-of-bounds": ("past-end", "possible"),
+    "out-of-bounds": ("out-of-range-exception", "possible"),
+    "illegal-address": ("illegal-address", "possible"),
+    "illegal-instruction": ("illegal-instruction", "possible"),
 }
 _BARRIERS: dict[Flaw | None, str] = {
     "wrong-mask": "wrong-mask",
@@ -57,17 +63,40 @@ def stream_order(case: Case) -> Iterator[Hypothesis]:
 
 
 def assertion(case: Case) -> Iterator[Hypothesis]:
-    if told := case.fault.assertion:
+    told = case.fault.assertion
+    if operation := case.torch_operation:
+        written = told.frame if told and told.frame.function and not is_python(told.frame) else None
+        yield suppose(
+            "torch-assertion",
+            "certain" if told else "likely",
+            wrong=operation.wrong,
+            advice=operation.advice,
+            limit=limit_in(told) if told else None,
+            condition=Code(told.condition) if told else None,
+            place=f"{base_name(written.file or '')}:{written.line}" if written else None,
+        )
+    elif told:
         yield suppose("assertion", "certain", condition=Code(told.condition))
     else:
         yield suppose("untold-assertion", "certain")
 
 
 def hardware_exception(case: Case) -> Iterator[Hypothesis]:
-    if case.message.flaw in _EXCEPTIONS:
-        yield suppose(*_EXCEPTIONS[case.message.flaw])
+    message, reaches = case.message, case.fault.evidence.reaches.values()
+    if message.flaw == "illegal-address" and any(each.lowest == 0 for each in reaches):
+        yield suppose("null-pointer", "likely")
+    elif message.flaw in _EXCEPTIONS:
+        yield suppose(*_EXCEPTIONS[message.flaw])
+    elif message.told_by == "xid":
+        known = xid(message.code or 0)
+        yield suppose("xid", "possible", meaning=known.meaning, advice=known.advice)
     elif any("__trap" in case.span_of(line).text for line in case.device_lines[:1]):
         yield suppose("trap", "likely")
+
+
+def not_present(case: Case) -> Iterator[Hypothesis]:
+    if case.message.flaw == "not-present":
+        yield suppose("not-present", "certain")
 
 
 def barrier(case: Case) -> Iterator[Hypothesis]:

@@ -44,11 +44,12 @@ def diagnosis(case: Case, hypotheses: tuple[Hypothesis, ...], buffer: Culprit | 
 
 def _worded(case: Case, hypothesis: Hypothesis, common: Mapping[str, Detail]) -> Rival:
     reason, textbook = reasons()[hypothesis.reason], topic("causes", hypothesis.cause)
+    fix = reason.fix_in_python if reason.fix_in_python and case.is_in_python else reason.fix
     return Rival(
         cause=hypothesis.cause,
         confidence=hypothesis.confidence,
         summary=_filled(reason.summary, hypothesis, common) or textbook.meaning,
-        fix=_filled(reason.fix, hypothesis, common) or textbook.advice,
+        fix=_filled(fix, hypothesis, common) or textbook.advice,
         fix_at=_location(case, hypothesis.fix_at),
     )
 
@@ -134,14 +135,16 @@ def _facts(case: Case, buffer: Culprit | None) -> Iterator[str]:
     ):
         yield from _the_access(case, buffer)
     elif case.fault.evidence.hits and case.message.kind != "race":
-        block, thread, *_ = case.fault.evidence.hits[0]
+        block, thread, address, _ = case.fault.evidence.hits[0]
+        if case.message.told_by and address is not None:
+            yield f"It names a bad {case.message.access or 'access'} at or near {address:#x}."
         times = f"{case.fault.count:,} times, first " if case.fault.count > 1 else ""
         if block and thread:
             yield f"Reported {times}for thread {coordinates(thread)} of block {coordinates(block)}."
 
 
 def _the_access(case: Case, buffer: Culprit | None) -> Iterator[str]:
-    verb = {"read": "reads", "write": "writes"}.get(case.message.access or "read", "accesses")
+    verb = {"read": "reads", "write": "writes"}.get(case.message.access or "", "accesses")
     match, near = case.match, addresses.neighbour(case)
     if match and (case.is_ambiguous or culprit.faulting_access(case) is match.access):
         reached = _reached(match, case.message.size or 1)

@@ -8,7 +8,7 @@ from itertools import product
 from sanitize_runner.aggregate.evidence import Evidence
 from sanitize_runner.aggregate.sites import Site, Sites, error_of
 from sanitize_runner.faults.own_frames import OwnFrames
-from sanitize_runner.knowledge.libraries import is_library
+from sanitize_runner.knowledge.libraries import is_generated_by_torch, is_library
 from sanitize_runner.model.names import base_name, simple_name
 from sanitize_runner.model.records import Assertion, Flaw, Frame, Message
 from sanitize_runner.sources.outline import outline_of
@@ -129,6 +129,10 @@ def _place(message: Message, assertion: Assertion | None, stacks: OwnFrames) -> 
     if message.kind == "device-assert" and (stub := stacks.stub(message)):
         return _only_assert_in(stub, stacks) or stub
     if callers := stacks.own_callers(message):
+        if message.kind == "device-assert" and any(map(is_generated_by_torch, message.host_stack)):
+            from sanitize_runner.faults.compiled_lines import line_that_indexes  # slow to import
+
+            return line_that_indexes(callers[0], stacks.tree)
         return callers[0]
     # No frame has a name, but one in the user's own binary still tells two calls apart.
     unnamed = [frame for frame in stacks.named(message.host_stack) if not is_library(frame)]
@@ -195,9 +199,12 @@ def _assertions_of(site: Site, sites: Sites, stacks: OwnFrames) -> list[Assertio
         return []
     runs = {reporter.run for reporter in site.reporters}
     told = [assertion for run, assertion in sites.assertions.values() if run in runs]
+    if site.message.told_by == "assert":
+        own = site.message.device_stack[0], site.message.problem
+        return [next((each for each in told if (each.frame, each.condition) == own), None)]
     kernel = simple_name(stacks.kernel(site.message) or "")
     threads = {hit[:2] for hit in site.evidence.hits}
-    in_kernel = [each for each in told if simple_name(each.frame.function or "") == kernel]
+    in_kernel = [e for e in told if e.frame.function and simple_name(e.frame.function) == kernel]
     by_thread = [each for each in told if (each.block, each.thread) in threads]
     return list(in_kernel or by_thread or (told if len(told) == 1 else []))
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
+from sanitize_runner.faults.python_frames import has_no_folder, users_among
 from sanitize_runner.faults.stack_names import StackNames
 from sanitize_runner.knowledge.libraries import is_library
-from sanitize_runner.model.names import base_name, simple_name
+from sanitize_runner.model.names import simple_name
 from sanitize_runner.model.records import Frame, Message, Stack
 from sanitize_runner.sources.outline import outline_of
 from sanitize_runner.sources.tree import SourceTree
@@ -21,13 +22,10 @@ class OwnFrames:
         self._is_in_the_sources = cache(self._find_in_sources)
 
     def own(self, stack: Stack) -> Stack:
-        frames = [f for f in self.named(stack) if (f.function or f.file) and not is_library(f)]
-        nameless = [frame for frame in frames if _is_python_base_name(frame)]
-        # With base names only, PyTorch's `module.py` looks like the user's.
-        users = [frame for frame in nameless if self._is_in_the_sources(frame)]
-        users = users or [f for f in nameless if (f.function or "").startswith("test")]
-        users = users or [f for f in nameless if f.file == nameless[-1].file]
-        return tuple(frame for frame in frames if frame in users or frame not in nameless)
+        named = self.named(stack)
+        frames = [f for f in named if (f.function or f.file) and not is_library(f)]
+        users = users_among(named, self._is_in_the_sources)
+        return tuple(frame for frame in frames if frame in users or not has_no_folder(frame))
 
     def own_callers(self, message: Message) -> Stack:
         """The user's host frames, less the stub that nvcc writes under a kernel's own name."""
@@ -62,8 +60,3 @@ class OwnFrames:
         return source is not None and (
             name.startswith("<") or f"def {name}(" in outline_of(source).code
         )
-
-
-def _is_python_base_name(frame: Frame) -> bool:
-    file = frame.file or ""
-    return file.endswith(".py") and base_name(file) == file and frame.pc is None

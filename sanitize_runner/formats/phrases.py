@@ -11,6 +11,7 @@ from sanitize_runner.formats.places import place
 from sanitize_runner.knowledge.topics import topic
 from sanitize_runner.model.findings import Finding, GoneFinding, Occurrence, Rival
 from sanitize_runner.model.location import Location
+from sanitize_runner.model.names import display_name, kernel_name
 from sanitize_runner.model.report import Gap, Report
 from sanitize_runner.model.wording import counted, listed
 
@@ -180,6 +181,7 @@ def facts(finding: Finding, origins: Sequence[str] = ()) -> list[tuple[str, str]
         ("Fix", diagnosis.fix),
         ("Edit", place(line_to_edit(finding))),
         *(("Or else", rival_in_words(rival)) for rival in diagnosis.rivals),
+        ("Kernel", _kernel(finding)),
         *measurements.rows(finding),
         ("Allocated at", place(finding.allocated_at)),
         ("Freed at", place(finding.freed_at)),
@@ -193,6 +195,18 @@ def facts(finding: Finding, origins: Sequence[str] = ()) -> list[tuple[str, str]
         *(("Note", note) for note in notes_on(finding)),
     ]
     return [(label, text) for label, text in rows if text]
+
+
+def _kernel(finding: Finding) -> str:
+    """Where the title does not say it all, and with its own line where that is a library's."""
+    if not finding.kernel or not finding.device_stack:
+        return ""
+    is_own = any(frame.own for frame in finding.device_stack)
+    is_named = finding.launch or display_name(finding.kernel) in finding.title
+    if is_named and (is_own or finding.kind == "device-assert"):
+        return ""
+    lines = [] if is_own else [f"{f.file}:{f.line}" for f in finding.device_stack if f.line]
+    return " at ".join([f"`{kernel_name(finding.kernel)}`", *lines[:1]])
 
 
 def notes_on(finding: Finding) -> list[str]:

@@ -3,6 +3,7 @@
 `parse` and `report` show these too, so a remedy names the command whose option it advises.
 """
 
+from sanitize_runner.model.records import Complaint
 from sanitize_runner.model.report import Gap
 from sanitize_runner.model.vocabulary import GapReason, ToolTrouble
 
@@ -156,3 +157,15 @@ def gap(
     return Gap(
         reason=reason, message=message or usual_message, remedy=remedy, detail=detail, run=run
     )
+
+
+def gap_of_a_paste(run: str, complaint: Complaint | None, command: str | None) -> Gap:
+    """For a file with no sanitizer output. `command` is the one that ran, where the file shows."""
+    found = gap("no-sanitizer-output", run=run)
+    if complaint:
+        message = f"{found.message[:-1]}, but the program reported an error. {complaint.meaning}"
+        found = found.model_copy(update={"message": message, "detail": complaint.line})
+    if command:
+        remedy = f"Check the program with `sanitize-runner run {command}`."
+        found = found.model_copy(update={"remedy": remedy})
+    return found

@@ -15,9 +15,20 @@ _FOLDERS = _any_of(
     r"^/(?:usr/(?:local/)?(?:include|lib\w*|cuda[^/]*)|opt/(?:cuda[^/]*|nvidia|pgi))/",
     r"NVIDIA GPU Computing Toolkit|Microsoft Visual Studio|/vctools/",
     r"/targets/[^/]+/include/|/include/(?:c\+\+|cccl|crt|cub|cuda|thrust|cooperative_groups)/",
-    r"/(?:site|dist)-packages/|/lib/python\d|^<frozen ",
-    r"(?:^|/)aten/src/ATen/|(?:^|/)(?:libsanitizer|sysdeps|csu)/|/torchinductor_|/\.triton/",
+    r"/(?:site|dist)-packages/|/lib/python\d|^<(?:frozen |unknown>)",
+    r"(?:^|/)aten/src/ATen/|(?:^|/)(?:libsanitizer|sysdeps|csu)/|/\.triton/",
     r"tmpxft_|\.cudafe\d",
+    r"/(?:Objects|Python|Modules)/[\w/]+\.[ch]$|/Include/internal/|\.p(?:yx|xd|xi)$",
+    r"/\.julia/(?:packages|artifacts)/|/share/julia/|/(?:CUDA|LLVM|GPUArrays)(?:\.jl)?/src/",
+)
+#: What `torch.compile` generates, wherever its cache is.
+_COMPILED = _any_of(r"(?:^|/)c[a-z2-7]{51}\.py$|/torchinductor_|^<eval_with_key>")
+# Julia prints the files of Base with no folder of the machine.
+_JULIAS_BASE = _any_of(
+    r"(?:\./)?(?:(?:special|strings|compiler)/\w+|[Bb]ase\w{0,9}|boot|essentials|pointer|tuple"
+    r"|(?:abstract|sub|reshaped|reinterpret|bit)?array(?:math)?|genericmemory|multidimensional"
+    r"|indices|range|broadcast|reduce(?:dim)?|iterators|generator|ntuple|namedtuple|refvalue"
+    r"|int|intfuncs|float|bool|complex|number|math|fastmath|operators|promotion|simdloop)\.jl|none"
 )
 # For logs that give base names only.
 _HEADERS = _any_of(
@@ -29,12 +40,13 @@ _HEADERS = _any_of(
 _NAMESPACES = _any_of(
     r"(?:std|__gnu_cxx|thrust|cub|cuda|nvcuda|cooperative_groups|cutlass|cute|Kokkos)::",
     r"(?:at|c10|torch|pybind11|xla|stream_executor|tensorflow|rmm|testing|Catch)::",
-    r"__(?:cuda|nv_|internal_|assert|device_stub|wrapper__device_stub|libc_|pyx_|interceptor_)",
+    r"triton_(?:poi|red|per|tem)_",
+    r"__(?:cuda|nv_|internal_|assert|device_stub|wrapper__device_stub|libc_|[pP]yx_|interceptor_)",
 )
 # A user may well write `cudaCheck` or `malloc`, so these count only where no source is named.
 _DEVICE_RUNTIME = _any_of(r"(?:malloc|free|memcpy|memset|vprintf|Internal)$")
 _ENTRY_POINTS = _any_of(
-    r"cu(?:da|blas|dnn|fft|rand|solver|sparse)?[A-Z]|libcudart_static|_?Py[A-Z_]",
+    r"cu(?:da|blas|dnn|fft|rand|solver|sparse)?[A-Z]|libcudart_static|lib\w+_static_[0-9a-f]{8}|_?Py[A-Z_]",
     r"nccl[A-Z]|p2p(?:Map|\w+Connect)$|uc[tps]_|P?MPI_|ompi_|opal_|julia_\w+_\d+$",
     r"(?:_start|start_thread|clone3?)$",
 )
@@ -47,6 +59,7 @@ _MODULES = _any_of(
     r"(?:__triton_launcher|cuda_utils|(?:cy)?runtime|c?[yc]?driver|ccuda|memory)\.cpython",
     r"(?i:nvcuda|cudart|kernel32|kernelbase|ntdll|ucrtbase|msvc)\w*\.(?i:dll)",
 )
+_PYTHON = _any_of(r"(?:lib)?python[\d.]*(?:$|\.)")
 _CUDA_ITSELF = _any_of(r"cu(?:da)?[A-Z]|libcudart_static|__cuda|__device_stub|__wrapper__device")
 _CUDA_MODULES = _any_of(r"libcuda(?:rt)?\.|(?:lib)?sanitizer-|nvcuda|cudart")
 
@@ -55,14 +68,31 @@ _CUDA_MODULES = _any_of(r"libcuda(?:rt)?\.|(?:lib)?sanitizer-|nvcuda|cudart")
 def is_library(frame: Frame) -> bool:
     name = qualified_name(frame.function or "")
     path = (frame.file or frame.module or "").replace("\\", "/")
-    if _FOLDERS.search(path) or _NAMESPACES.match(name):
+    if _FOLDERS.search(path) or _COMPILED.search(path) or _NAMESPACES.match(name):
         return True
+    if path == "<string>":  # a wrapper made with `exec`, unless it is `python -c` or a kernel
+        return frame.pc is None and name != "<module>"
     if frame.module and _MODULES.match(base_name(frame.module)):
         return True
     if frame.file:
-        return "/" not in path and _HEADERS.fullmatch(path) is not None
+        return bool(_HEADERS.fullmatch(path) or _JULIAS_BASE.fullmatch(path))
     is_on_the_device = frame.pc is not None and not frame.module
     return bool(_DEVICE_RUNTIME.match(name) or (_ENTRY_POINTS.match(name) and not is_on_the_device))
+
+
+def is_python(frame: Frame) -> bool:
+    """Python code, or its interpreter."""
+    return (frame.file or "").endswith(".py") or bool(_PYTHON.match(base_name(frame.module or "")))
+
+
+def is_generated_by_torch(frame: Frame) -> bool:
+    return _COMPILED.search((frame.file or "").replace("\\", "/")) is not None
+
+
+def is_pytorchs(frame: Frame) -> bool:
+    """In one of its own kernels, written or generated."""
+    file, name = (frame.file or "").replace("\\", "/"), qualified_name(frame.function or "")
+    return "aten/src/ATen/" in file or name.startswith("at::") or is_generated_by_torch(frame)
 
 
 def is_cuda_itself(frame: Frame) -> bool:

@@ -1,22 +1,18 @@
-"""What a program's own output says about a fault: failed assertions and CUDA error texts."""
+"""What a program's own output says about a fault: the forms of `pastes`, and CUDA error texts."""
 
 import re
-from collections.abc import Iterable
 
 from sanitize_runner.knowledge import cuda_errors
 from sanitize_runner.knowledge.cuda_errors import CudaError
-from sanitize_runner.logs.draft import index3
-from sanitize_runner.logs.grammar import INDEX
-from sanitize_runner.model.records import Assertion, Complaint, Event, Frame
+from sanitize_runner.logs.pastes import PasteReader, asserts
+from sanitize_runner.logs.pastes.programs import PYTHON
+from sanitize_runner.model.records import Complaint, Event
 
-_MAX_LINE = 20_000
-_MAX_EVENTS = 2000
+_MAX_EVENTS = 4000
 _QUOTE = 500
-_ASSERTS = "Assertion `"
-_ASSERTION = re.compile(
-    rf": block: \[(?P<block>{INDEX})\], thread: \[(?P<thread>{INDEX})\] Assertion `"
+_PYTHONS_ERROR = re.compile(
+    r"\bRuntimeError: |\b(?:torch|cupy\w*|numba|pycuda|jaxlib)\.[\w.]*Error\b"
 )
-_PLACE = re.compile(r"(?P<file>(?:[A-Za-z]:)?[^\s:]{1,400}):(?P<line>\d{1,9}): ")
 _MAY_COMPLAIN = re.compile(r"(?i)cuda|gpu|illegal|launch|device|misaligned|signal|segm|kernel")
 _SYMPTOMS = {
     re.compile(r"cudaError_enum|cudaError at memory location"): (
@@ -31,24 +27,26 @@ _SYMPTOMS = {
 
 
 class OutputScanner:
-    """Gives the first complaint, and the first that tells of a fault; later ones repeat those."""
+    """Of complaints it gives the first, and the first that tells of a fault; the rest repeat."""
 
     def __init__(self) -> None:
+        self._pastes = PasteReader()
         self._worst: Complaint | None = None
 
-    def scan(self, lines: Iterable[str]) -> list[Event]:
-        events: list[Event] = []
+    def scan(self, lines: list[str]) -> list[Event]:
+        events = self._pastes.feed(lines)
         for line in lines:
-            if _ASSERTS in line and (assertion := _assertion(line[:_MAX_LINE])):
-                events.append(assertion)
-                line = f"{line[:400]} (cudaErrorAssert)"
             if self._worst and self._worst.tells_of_a_fault:
-                continue
+                break
             complaint = _fault(line) or (None if self._worst else _complaint(line[:_QUOTE].strip()))
             if complaint:
                 self._worst = complaint
                 events.append(complaint)
+                events += [PYTHON] if _PYTHONS_ERROR.search(complaint.line) else []
         return events
+
+    def finish(self) -> list[Event]:
+        return self._pastes.finish()
 
 
 class LiveOutput:
@@ -60,22 +58,8 @@ class LiveOutput:
 
     def feed(self, lines: bytes) -> None:
         text = lines.decode(errors="replace")
-        if len(self.events) < _MAX_EVENTS and (_ASSERTS in text or cuda_errors.sticky_in(text)):
+        if len(self.events) < _MAX_EVENTS and (asserts.CUE in text or cuda_errors.sticky_in(text)):
             self.events += self._scanner.scan(text.splitlines())
-
-
-def _assertion(line: str) -> Assertion | None:
-    failure = _ASSERTION.search(line)
-    place = failure and _PLACE.search(line, 0, min(failure.start() + 2, 1000))
-    if not failure or not place:
-        return None
-    function = line[place.end() : failure.start()].partition(" [with ")[0]
-    return Assertion(
-        Frame(function or None, place["file"], int(place["line"]) or None),
-        index3(failure["block"]),
-        index3(failure["thread"]),
-        line[failure.end() :].rstrip().removesuffix("` failed."),
-    )
 
 
 def _complaint(line: str) -> Complaint | None:

@@ -34,6 +34,7 @@ class TextReader:
 
     def finish(self) -> list[Batch]:
         batches = self._read(self._decoder.finish())
+        batches += [Batch(UNMARKED, events)] if (events := self._scanner.finish()) else []
         batches += (
             Batch(key.number, text.flush(), key.rank) for key, text in self._streams.items()
         )

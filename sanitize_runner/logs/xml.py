@@ -33,6 +33,7 @@ _KINDS: dict[str, Kind] = {
     "SyncLog": "barrier-error",
     "LaunchInfo": "notice",
 }
+_ONLY_OF_A_RUN = ("pc", "threadIdx", "address", "accessAddress", "count")
 _RULE = remark(
     "no-sanitizer-output",
     "These are suppressions and not a report; `run --nvidia-suppressions` takes them",
@@ -80,7 +81,7 @@ def _is_a_rule(element: Element) -> bool:
     """A suppression is a record with patterns for names, or with its text or addresses cut out."""
     if any(".*" in (each.text or "") for each in element.iter("func", "module", "path", "text")):
         return True
-    if next(element.iter("pc", "who", "address", "accessAddress"), None) is not None:
+    if next(element.iter(*_ONLY_OF_A_RUN), None) is not None:
         return False
     return next(element.iter("func", "module"), None) is not None or not element.findall("*/text")
 

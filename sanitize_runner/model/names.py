@@ -11,6 +11,9 @@ RECORDING_SUFFIX = ".recording"
 RECORDER_LIBRARY = "libsanitize-runner-recorder.so"
 
 _DECORATIONS = re.compile(r"\[clone [^\[\]]*\]|(?:\(anonymous namespace\)|<unnamed>)::")
+# A device function that nvcc copied for one kernel, and the same before it is demangled.
+_CLONE = re.compile(r"\[clone [^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]|^\$[^$]+\$")
+_LAMBDA = re.compile(r"::(?:[\[{<]lambda ?[(<]|'lambda\d*'\()")
 _OPERATOR = re.compile(r"operator ?(\(\)|\[\]|[-+*/%^&|~!=<>]{1,3})")
 _BRACKETS = re.compile(r"([<>()\[\]{}])")
 _QUALIFIERS = {"const", "volatile", "&", "&&", "noexcept"}
@@ -44,9 +47,44 @@ def simple_name(function: str) -> str:
     return qualified_name(function).rpartition("::")[2]
 
 
+def without_clone(function: str) -> str:
+    return _CLONE.sub("", function).strip() or function
+
+
+def lambda_owner(function: str) -> str | None:
+    """The function around the first lambda in the name, be that only a template's argument."""
+    if not (found := _LAMBDA.search(function)):
+        return None
+    text, depth = function[: found.start()], 0
+    for position in reversed(range(len(text))):
+        depth += (text[position] in ">)]}") - (text[position] in "<([{")
+        if depth < 0 or (not depth and text[position] == ","):
+            return text[position + 1 :].strip() or None
+    return text or None
+
+
+def kernel_name(function: str) -> str:
+    """With what tells one use of a library's kernel from another: `cub::Kernel<Scan…>`."""
+    name = _last_two(function)
+    if name.endswith("operator()"):
+        return display_name(function)
+    if owner := lambda_owner(function):
+        return f"{name}<a lambda of {_last_two(owner)}…>"
+    arguments = function.partition(f"{simple_name(function)}<")[2]
+    first = re.match(r"(?:\w+::)+(\w+)|(\w+_\w+)", arguments[:1000])
+    return f"{name}<{first[1] or first[2]}…>" if first else name
+
+
+def _last_two(function: str) -> str:
+    return "::".join(qualified_name(function).split("::")[-2:])
+
+
 def display_name(function: str) -> str:
     """`void a::b::store<short, 3>(T1 *)` -> `b::store()`."""
-    name = "::".join(qualified_name(function).split("::")[-2:])
+    name = _last_two(function)
+    is_a_lambda = name == "lambda::operator()" or "'lambda" in name
+    if is_a_lambda and (owner := lambda_owner(function)):
+        return f"a lambda of {display_name(owner)}"
     if len(name) > 60:
         name = name[:59] + "…"
     return name if name.endswith((")", "]", ">")) else f"{name}()"

@@ -39,8 +39,13 @@ Flaw = Literal[
     "too-many-arrivals",
     "warpgroup",
     "deadlock",
+    "not-present",
     "sticky",
 ]
+
+
+#: Who tells of a fault where no sanitizer ran.
+Teller = Literal["assert", "cuda-gdb", "xid", "openacc"]
 
 
 class Allocation(NamedTuple):
@@ -92,6 +97,8 @@ class Message:
     gap: GapReason | None = None
     #: The log begins below its headline, so the kind is what its details show.
     is_headless: bool = False
+    #: None for the sanitizer. The `code` of an Xid line is its Xid.
+    told_by: Teller | None = None
 
     @property
     def is_fatal(self) -> bool:
@@ -157,7 +164,27 @@ class Complaint(NamedTuple):
     tells_of_a_fault: bool = False
 
 
-Event = Record | Banner | Summary | Assertion | Complaint
+class Testimony(NamedTuple):
+    """A fault as someone other than the sanitizer tells it. It counts where no sanitizer ran."""
+
+    record: Record
+    #: Such a line as a rule follows another fault, so only the first counts, where none is told.
+    is_echo: bool = False
+
+
+class Traceback(NamedTuple):
+    """Where a Python program learnt of a CUDA error, innermost first."""
+
+    stack: Stack
+
+
+class Invocation(NamedTuple):
+    """As much of the program's command line as the text gives away."""
+
+    words: tuple[str, ...]
+
+
+Event = Record | Banner | Summary | Assertion | Complaint | Testimony | Traceback | Invocation
 
 
 class Batch(NamedTuple):

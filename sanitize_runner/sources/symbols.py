@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sanitize_runner.knowledge.libraries import is_library
-from sanitize_runner.model.names import simple_name
+from sanitize_runner.model.names import simple_name, without_clone
 from sanitize_runner.model.records import Frame, Stack
 from sanitize_runner.sources.tree import SourceTree
 
@@ -21,12 +21,12 @@ _FIXED_BASE = 0x400000
 def resolve(frames: Iterable[Frame], tree: SourceTree) -> dict[Frame, Stack]:
     """Better frames for those that can be improved; inlining can turn one into several."""
     frames = set(frames)
-    mangled = sorted({f.function for f in frames if f.function and f.function.startswith("_Z")})
-    names = demangled(mangled)
+    symbols = {frame: without_clone(frame.function) for frame in frames if frame.function}
+    names = demangled(sorted({each for each in symbols.values() if each.startswith("_Z")}))
     better: dict[Frame, Stack] = {
-        frame: (frame._replace(function=names[frame.function]),)
-        for frame in frames
-        if frame.function in names
+        frame: (frame._replace(function=name),)
+        for frame, symbol in symbols.items()
+        if (name := names.get(symbol, symbol)) != frame.function
     }
     by_module = defaultdict(list)
     for frame in frames:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from sanitize_runner.logs.files import read_log
-from sanitize_runner.model.records import Complaint, Event, Record
+from sanitize_runner.model.records import Complaint, Event, Invocation, Record, Traceback
 from sanitize_runner.sources.tree import SOURCE_SUFFIXES
 
 # Our outputs quote records, so they would read as logs too. But a log starts with whatever its
@@ -44,4 +44,6 @@ def what_a_patch_would_replace(path: Path) -> str | None:
 def _is_from_a_run(event: Event) -> bool:
     if isinstance(event, Record):
         return event.message.kind not in ("notice", "unknown")
-    return not isinstance(event, Complaint) or event.tells_of_a_fault
+    if isinstance(event, Complaint):
+        return event.tells_of_a_fault
+    return not isinstance(event, Invocation | Traceback)

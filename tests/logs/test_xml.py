@@ -75,3 +75,13 @@ def test_a_suppression_file_is_no_report(rule):
     )
     assert (report.findings, reasons(report)) == ([], ["no-sanitizer-output"])
     assert "suppressions" in report.gaps[0].detail
+
+
+def test_an_old_race_with_no_address_is_no_suppression():
+    where = "<where><func>k()</func><path>a.cu</path><line>4</line></where>"
+    report = parsed(
+        "<ComputeSanitizerOutput><record><kind>Analysis</kind><what><text>Race condition</text>"
+        f"<source><direction>Write</direction>{where}</source><destination>{where}"
+        "<count>256</count></destination></what></record></ComputeSanitizerOutput>"
+    )
+    assert [finding.kind for finding in report.findings] == ["race"]
