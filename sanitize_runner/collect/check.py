@@ -1,19 +1,20 @@
 """Sources or a command -> a Capture: finds the tools, builds, and has the passes made."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sanitize_runner.capture import Capture, Observation
 from sanitize_runner.collect import environment
-from sanitize_runner.collect.compiler import Compiler
+from sanitize_runner.collect.compiler import Compiler, Variant
 from sanitize_runner.collect.follow_up import follow_up
 from sanitize_runner.collect.host_crash import locate_host_crash
 from sanitize_runner.collect.live_status import Preview
 from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
-from sanitize_runner.collect.plan import Pass, chosen_tools, first_passes
+from sanitize_runner.collect.plan import Pass, chosen_tools, first_passes, likely_builds
 from sanitize_runner.collect.pools import turn_pools_off
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
@@ -97,8 +98,11 @@ class Check:
 
     def carry_out(self, folders: Workspace, preview: Preview) -> Capture:
         compiler = self.compiler(folders.scratch)
-        program = Program(self._target.words, compiler, self._progress, self._stop)
-        obstacles = self._obstacles(program)
+        with closing(Program(self._target.words, compiler, self._progress, self._stop)) as program:
+            return self._check(program, folders, preview)
+
+    def _check(self, program: Program, folders: Workspace, preview: Preview) -> Capture:
+        obstacles = self._obstacles(program, likely_builds(self._tools[0], self._options.schedule))
         if obstacles or not self._sanitizer:
             return self._capture(program, _Passes(gaps=obstacles))
         spool = None if self._runs_once else folders.scratch / "stdin"
@@ -142,12 +146,12 @@ class Check:
                 kept = recording if self._options.keeps_values else recording.redacted()
                 saved.save(kept, recording_of(Path(result.log)))
 
-    def _obstacles(self, program: Program) -> list[Gap]:
+    def _obstacles(self, program: Program, likely_next: Sequence[Variant] = ()) -> list[Gap]:
         gaps = [gap(reason) for reason in self._what_is_missing()]
         if program.compiler:
             for each in gaps:  # the compiler's verdict is still worth having
                 self._progress.say(each.message)
-            program.build_with_remedies()
+            program.build_with_remedies(() if gaps else likely_next)
             if not program.command("optimised"):
                 gaps.insert(0, gap(self._stop.reason or "build-failed"))
         return gaps

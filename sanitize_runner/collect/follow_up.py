@@ -19,6 +19,8 @@ def time_limit_after(first: PassResult) -> float:
 def follow_up(queue: PassQueue, first: PassResult, *, reads_values: bool) -> list[PassResult]:
     if not any(site.message.is_fatal for site in first.sites.all()):
         return []
+    if any(site.message.kind == "invalid-access" for site in first.sites.all()):
+        queue.program.build_ahead("debug")
     plan = Pass("", build=first.plan.build, may_end_early=True, time_limit=time_limit_after(first))
     results = [] if first.plan.keep_going else _look_past_the_fault(queue, plan, first)
     if not (compiler := queue.program.compiler):

@@ -1,44 +1,47 @@
 """Asks the compiler which of the user's files a build reads, and where it looks for them."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from sanitize_runner.collect.compiler import Compiler
-from sanitize_runner.model.names import COMPILED_SUFFIXES
+from sanitize_runner.collect.compiler import Compiler, Step, files_in
+from sanitize_runner.collect.side_by_side import cores, side_by_side
 from sanitize_runner.process.stop import Stop
 
 _SEARCH_LIST = re.compile(
     r'^#include "\.\.\." search starts here:$(.*?)^End of search', re.M | re.S
 )
-_WORD_OF_A_RULE = re.compile(r"(?:\\.|[^\s\\])+")
 
 
 class Includes(NamedTuple):
-    #: Sources and headers, spelled as the compiler reached them.
-    files: list[Path]
+    #: Each source with its headers, spelled as the compiler reached them.
+    by_source: dict[Path, list[Path]]
     #: Those of the search path that hold any of them, in order.
     folders: list[Path]
 
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(file for files in self.by_source.values() for file in files))
+
 
 def includes_of(compiler: Compiler, stop: Stop) -> Includes | None:
-    sources = [source for source in compiler.sources if source.suffix in COMPILED_SUFFIXES]
-    files: dict[Path, None] = {}
-    folders: dict[Path, None] = {}
-    rules = compiler.folder / "includes.d"
-    for source in sources:
-        words = replace(compiler, sources=[source]).words("optimised")
-        ended, output = compiler.call([*words, "-MM", "-Xcompiler", "-v", "-o", str(rules)], stop)
-        if ended.code:
-            return None
-        needs = rules.read_text(errors="surrogateescape").partition(" : ")[2]
-        names = (re.sub(r"\\([ #])", r"\1", word) for word in _WORD_OF_A_RULE.findall(needs))
-        files.update(dict.fromkeys(Path(name).absolute() for name in names))
-        lines = (line for found in _SEARCH_LIST.findall(output) for line in found.splitlines())
-        folders.update(dict.fromkeys(Path(f[1:]).absolute() for f in lines if f[:1] == " "))
+    rules = {
+        s: compiler.folder / f"includes-{n}.d" for n, s in enumerate(compiler.compiled_sources)
+    }
+
+    def ask(source: Path) -> Step:
+        words = compiler.words("optimised", [source])
+        return compiler.call([*words, "-MM", "-Xcompiler", "-v", "-o", str(rules[source])], stop)
+
+    answers = side_by_side(ask, list(rules), cores())
+    if not all(answer.succeeded for answer in answers):
+        return None
+    read = {source: files_in(rule) for source, rule in rules.items()}
     # `-MM` leaves out the system's headers, but not the toolkit's.
-    toolkits = {file.parent for file in files if file.name == "cuda_runtime.h"}
-    own = [file for file in files if toolkits.isdisjoint(file.parents)]
-    parents = {parent for file in own for parent in file.parents}
+    toolkits = {f.parent for files in read.values() for f in files if f.name == "cuda_runtime.h"}
+    own = {s: [f for f in files if toolkits.isdisjoint(f.parents)] for s, files in read.items()}
+    parents = {parent for files in own.values() for file in files for parent in file.parents}
+    lists = (found for answer in answers for found in _SEARCH_LIST.findall(answer.output))
+    lines = (line for found in lists for line in found.splitlines())
+    folders = dict.fromkeys(Path(line[1:]).absolute() for line in lines if line[:1] == " ")
     return Includes(own, [folder for folder in folders if folder in parents])

@@ -1,19 +1,15 @@
 """Runs passes of one program, side by side where the user allows that."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.program import Program
+from sanitize_runner.collect.side_by_side import side_by_side
 from sanitize_runner.collect.users_flags import flags_for
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class PassQueue:
@@ -21,9 +17,11 @@ class PassQueue:
         self.program, self.runner, self.jobs = program, runner, jobs
         self._shown: Pass | None = None
 
-    def run(self, plans: Iterable[Pass]) -> list[PassResult]:
+    def run(self, plans: Sequence[Pass]) -> list[PassResult]:
         """Only the very first pass shows the program's output: the others would repeat it."""
         stop = self.runner.stop
+        for variant in filter(None, dict.fromkeys(plan.build for plan in plans)):
+            self.program.build_ahead(variant)
         ready = {
             plan: command
             for plan in plans
@@ -44,10 +42,3 @@ class PassQueue:
             return result
 
         return [result for result in side_by_side(carry_out, list(ready), self.jobs) if result]
-
-
-def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:
-    if jobs == 1 or len(items) < 2:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(jobs) as pool:
-        return list(pool.map(work, items))

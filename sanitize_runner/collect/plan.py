@@ -45,6 +45,13 @@ def chosen_tools(target: Target, options: ScheduleOptions, flags: list[Flag]) ->
     return tuple(tool for tool in TOOLS if tool in named) or ("memcheck",)
 
 
+def likely_builds(first_tool: Tool, options: ScheduleOptions) -> tuple[Variant, ...]:
+    """After the first. Most sources are brought to us for a bad access, whose line -G confirms."""
+    if options.compare_builds:
+        return _COMPARED_BUILDS[1:]
+    return ("debug",) if first_tool == "memcheck" and options.repeat == 1 else ()
+
+
 def first_passes(
     target: Target, tool: Tool, options: ScheduleOptions, *, may_list_launches: bool
 ) -> list[Pass]:

@@ -1,9 +1,13 @@
-"""The program under test: the user's command, or builds of the sources made at first need."""
+"""The program under test: the user's command, or builds of the sources."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from sanitize_runner.capture import Remedy
 from sanitize_runner.collect.compiler import Compiler, Variant
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.remedies import described, remedies_for
+from sanitize_runner.collect.side_by_side import has_an_idle_core
 from sanitize_runner.model.report import Build
 from sanitize_runner.process.stop import Stop
 
@@ -25,6 +29,9 @@ class Program:
         self._progress, self.stop = progress, stop
         self._builds: dict[str, Build] = {built_by.name: built_by} if built_by else {}
         self.remedies: list[Remedy] = []
+        #: Started before anything asked for them. They count as builds only once something does.
+        self._ahead: dict[Variant, Future[Build | None]] = {}
+        self._stop_ahead = stop.within()
 
     @property
     def builds(self) -> tuple[Build, ...]:
@@ -35,18 +42,41 @@ class Program:
         """Whether no build so far has failed."""
         return all(build.succeeded for build in self.builds)
 
-    def build_with_remedies(self) -> None:
+    def build_with_remedies(self, likely_next: Sequence[Variant] = ()) -> None:
         """The first build. What it takes to make that succeed, the later ones get too."""
         for _ in range(_MAX_ROUNDS_OF_REMEDIES):
+            for variant in likely_next:
+                self.build_ahead(variant)
             if self.command("optimised") or not self.compiler or self.stop.reason:
                 return
             if not (remedies := remedies_for(self._builds["optimised"], self.compiler)):
                 return
             for remedy in remedies:
                 self._progress.say(f"adding {described(remedy)}")
+            self.close()
             self.remedies += remedies
             self.compiler = self.compiler.with_remedies(remedies)
             self._builds.clear()
+
+    def build_ahead(self, variant: Variant) -> None:
+        """In the background, and only if that takes time from nothing else."""
+        compiler, stop, earlier = self.compiler, self._stop_ahead, self._ahead.get(variant)
+        is_begun = variant in self._builds or (earlier and (not earlier.done() or earlier.result()))
+        if is_begun or not compiler or not compiler.is_divisible:
+            return
+        if variant == "debug" and compiler.is_always_debug:
+            return  # it is the first build again, which the cache will hold
+        thread = ThreadPoolExecutor(1)
+        self._ahead[variant] = thread.submit(
+            lambda: compiler.build(variant, stop) if has_an_idle_core() else None
+        )
+        thread.shutdown(wait=False)
+
+    def close(self) -> None:
+        """Ends the builds that nothing has asked for."""
+        self._stop_ahead.interrupt()
+        wait(self._ahead.values())
+        self._ahead, self._stop_ahead = {}, self.stop.within()
 
     def command(self, variant: Variant | None) -> list[str] | None:
         """None where the variant does not build."""
@@ -54,7 +84,9 @@ class Program:
             return self._words
         if variant not in self._builds:
             self._progress.say(f"compiling the {variant} build" if self._builds else "compiling")
-            self._builds[variant] = self.compiler.build(variant, self.stop)
+            ahead = self._ahead.pop(variant, None)
+            built = ahead.result() if ahead else None
+            self._builds[variant] = built or self.compiler.build(variant, self.stop)
         if not self._builds[variant].succeeded:
             return None
         return [str(self.compiler.program(variant)), *self._words]

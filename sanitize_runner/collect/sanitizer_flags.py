@@ -1,10 +1,10 @@
 """The sanitizer flags that carry out a pass."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sanitize_runner.collect.plan import Pass
+from sanitize_runner.collect.side_by_side import cores
 from sanitize_runner.model.vocabulary import Tool
 from sanitize_runner.toolchain.gpu import find_driver
 from sanitize_runner.toolchain.sanitizer import Flag, Sanitizer
@@ -58,8 +58,7 @@ def further_flags(tool: Tool, sanitizer: Sanitizer, users: Sequence[Flag]) -> It
             yield "check-tensor-ops", "yes"
     if tool == "racecheck":
         yield "racecheck-deadlock-timeout", str(_DEADLOCK_MILLISECONDS)
-        workers = min(len(os.sched_getaffinity(0)), _MAX_RACECHECK_WORKERS)
-        yield "racecheck-num-workers", str(workers)
+        yield "racecheck-num-workers", str(min(cores(), _MAX_RACECHECK_WORKERS))
     # initcheck ignores `--check-optix` as soon as it looks at shared memory.
     may_check_shared = tool == "initcheck" and ("check-optix", "yes") not in users
     if may_check_shared and sanitizer.release >= _FIRST_SOUND_ON_SHARED_MEMORY:

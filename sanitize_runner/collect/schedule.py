@@ -7,9 +7,10 @@ from functools import partial
 
 from sanitize_runner.aggregate.sites import Site, error_of
 from sanitize_runner.collect import self_test
-from sanitize_runner.collect.pass_queue import PassQueue, side_by_side
+from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.plan import Pass
+from sanitize_runner.collect.side_by_side import side_by_side
 from sanitize_runner.model.vocabulary import Tool
 
 # After these the data is not what the program meant, and initcheck would only say so again.

@@ -1,6 +1,5 @@
 """Builds and checks patched scratch copies of the program. What a trial means is not said here."""
 
-import os
 import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -16,11 +15,11 @@ from sanitize_runner.collect.copies.marks import Marks
 from sanitize_runner.collect.copies.mirror import Mirror, Obstacle
 from sanitize_runner.collect.copies.original import Copy, Original
 from sanitize_runner.collect.copies.project import Project
-from sanitize_runner.collect.pass_queue import side_by_side
 from sanitize_runner.collect.places import real_path, shown
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.room import runs_that_fit
+from sanitize_runner.collect.side_by_side import cores, side_by_side
 from sanitize_runner.collect.target import Target
 from sanitize_runner.collect.workspace import Workspace
 from sanitize_runner.errors import InputError, reason
@@ -70,8 +69,7 @@ class Trials:
 
     def run(self, candidates: Sequence[Candidate]) -> list[Trial]:
         """Each maps resolved original paths to their patched bytes."""
-        cores = len(os.sched_getaffinity(0))
-        jobs = min(self._options.schedule.most_trials or cores, cores)
+        jobs = min(self._options.schedule.most_trials or cores(), cores())
         # Builds need no GPU, so only the runs wait for room on it.
         gpu = threading.Semaphore(runs_that_fit(self._first) if len(candidates) > 1 else 1)
         trials = [self._prepared(candidate, gpu) for candidate in candidates]

@@ -16,8 +16,8 @@ class Stop:
         self._is_interrupted = False
         self._outer: Stop | None = None
 
-    def within(self, timeout: float) -> "Stop":
-        """For a part of the work, with a time limit of its own."""
+    def within(self, timeout: float | None = None) -> "Stop":
+        """For a part of the work, which has a time limit of its own or is ended by itself."""
         inner = Stop(timeout)
         inner._outer = self
         return inner

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from sanitize_runner.collect.compiler import Compiler
 from sanitize_runner.collect.copies.inputs import Inputs, pointed_into
@@ -22,6 +23,8 @@ _KEEPS_FILES = {"-keep", "--keep", "-save-temps", "--save-temps"}
 _QUOTED_PATH = re.compile(
     rb'(?<=")(?:(?:\./)?\.\./|/(?!usr/|s?bin/|lib|etc/)[^"\\\n/]+/)[^"\\\n]*(?=")'
 )
+#: Not for a message, so perhaps to find files beside the original.
+_KNOWS_ITS_FOLDER = re.compile(rb"__FILE__(?![^;]{0,40}__LINE__)")
 
 
 class LooseSources:
@@ -60,11 +63,33 @@ class LooseSources:
             sources=[mirror.reach(source) for source in compiler.sources],
             flags=[*folders, *(re.sub(r"[^=,]+", in_the_copy, flag) for flag in kept)],
             folder=mirror.root.parent,
+            is_cached=False,  # no later run has this path
         )
-        copy = _Copy(mirror, copied, [pointed_into(mirror, word) for word in self._arguments])
+        arguments = [pointed_into(mirror, word) for word in self._arguments]
+        copy = _Copy(mirror, copied, arguments, self._first_objects(mirror))
         for file, content in self._contents.items():
             copy.write(file, content)
         return copy
+
+    def _first_objects(self, mirror: Mirror) -> dict[Path, "_Object"]:
+        """By the copy of each source."""
+        return {
+            mirror.reach(source): _Object(made, {mirror.reach(f): self._contents[f] for f in files})
+            for source, files in self._includes.by_source.items()
+            if (made := self._compiler.object("optimised", source)).exists()
+            and not any(_KNOWS_ITS_FOLDER.search(self._contents[file]) for file in files)
+        }
+
+
+class _Object(NamedTuple):
+    """What the first build made of a source, and what the copies of its files held then."""
+
+    path: Path
+    made_from: Mapping[Path, bytes]
+
+    @property
+    def is_current(self) -> bool:
+        return all(copy.read_bytes() == content for copy, content in self.made_from.items())
 
 
 @dataclass(frozen=True)
@@ -72,6 +97,7 @@ class _Copy:
     mirror: Mirror
     compiler: Compiler
     arguments: list[str]
+    objects: Mapping[Path, _Object]
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -89,7 +115,10 @@ class _Copy:
         self.mirror.write(original, content)
 
     def build(self, tree: SourceTree, stop: Stop) -> Program:
-        program = Program(self.arguments, replace(self.compiler, tree=tree), Progress(), stop)
+        reused = {source: each.path for source, each in self.objects.items() if each.is_current}
+        sources = [reused.get(source, source) for source in self.compiler.sources]
+        compiler = replace(self.compiler, sources=sources, tree=tree)
+        program = Program(self.arguments, compiler, Progress(), stop)
         program.command("optimised")
         return program
 
