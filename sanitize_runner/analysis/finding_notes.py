@@ -34,9 +34,10 @@ def _on_the_line(case: Case) -> str | None:
     where, message = case.fault.where, case.message
     if where and where.file and where.line:
         return _on_the_source(case, where.file, where.line)
-    if case.torch_operation or any(frame.line for frame in message.device_stack):
+    has_only_a_librarys = case.torch_operation or any(each.line for each in message.device_stack)
+    if has_only_a_librarys and not message.host_stack:
         return "No line of yours is named. `sanitize-runner run` shows the one that launches it."
-    if message.device_stack:
+    if message.device_stack and not has_only_a_librarys:
         advice = how_to_get_lines(case.stacks.kernel(message), message.host_stack)
         return f"There is no line info. {advice}"
     if case.is_in_python:
@@ -79,4 +80,5 @@ def _on_the_blame(case: Case) -> str | None:
     )
     name = entry.function if entry and entry != where else None
     way = f", by way of {display_name(name)}" if name else ""
-    return f"The fault is in a library's kernel that this line launches{way}."
+    launcher = "line" if where and where.line else "function"
+    return f"The fault is in a library's kernel that this {launcher} launches{way}."

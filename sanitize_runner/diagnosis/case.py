@@ -73,7 +73,8 @@ class Case:
         if message.kind != "device-assert" or self.stacks.own(message.device_stack):
             return None
         launched_by = message.host_stack if message.is_at_launch else ()
-        return operation_behind(self.fault.assertion, launched_by)
+        line = self.own_line
+        return operation_behind(self.fault.assertion, launched_by, line.text if line else "")
 
     def is_error(self, names: str, api: str = "") -> bool:
         error = error_of(self.message)

@@ -116,7 +116,10 @@ def is_garbage(case: Case) -> bool:
 def misaligned(case: Case) -> Iterator[Hypothesis]:
     if case.message.flaw != "misaligned":
         return
-    width, match = case.message.size or 1, case.match
+    width, match = case.message.size, case.match
+    if not width:
+        yield suppose("misaligned-exception", "certain")
+        return
     excess = case.logged[0].address % width if case.logged else 0
     details: dict[str, Detail] = {"width": width, "excess": excess or None}
     if match and (step := _odd_step(match, width)):

@@ -19,9 +19,10 @@ class OwnFrames:
     def __init__(self, tree: SourceTree, symbols: Mapping[Frame, Stack]) -> None:
         self.tree = tree
         self.named = StackNames(tree, symbols).named
+        self.own = cache(self._own)
         self._is_in_the_sources = cache(self._find_in_sources)
 
-    def own(self, stack: Stack) -> Stack:
+    def _own(self, stack: Stack) -> Stack:
         named = self.named(stack)
         frames = [f for f in named if (f.function or f.file) and not is_library(f)]
         users = users_among(named, self._is_in_the_sources)

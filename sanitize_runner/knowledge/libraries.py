@@ -16,7 +16,7 @@ _FOLDERS = _any_of(
     r"NVIDIA GPU Computing Toolkit|Microsoft Visual Studio|/vctools/",
     r"/targets/[^/]+/include/|/include/(?:c\+\+|cccl|crt|cub|cuda|thrust|cooperative_groups)/",
     r"/(?:site|dist)-packages/|/lib/python\d|^<(?:frozen |unknown>)",
-    r"(?:^|/)aten/src/ATen/|(?:^|/)(?:libsanitizer|sysdeps|csu)/|/\.triton/",
+    r"(?:^|/)aten/src/(?:ATen|THC\w*)/|(?:^|/)(?:libsanitizer|sysdeps|csu)/|/\.triton/",
     r"tmpxft_|\.cudafe\d",
     r"/(?:Objects|Python|Modules)/[\w/]+\.[ch]$|/Include/internal/|\.p(?:yx|xd|xi)$",
     r"/\.julia/(?:packages|artifacts)/|/share/julia/|/(?:CUDA|LLVM|GPUArrays)(?:\.jl)?/src/",
@@ -92,7 +92,7 @@ def is_generated_by_torch(frame: Frame) -> bool:
 def is_pytorchs(frame: Frame) -> bool:
     """In one of its own kernels, written or generated."""
     file, name = (frame.file or "").replace("\\", "/"), qualified_name(frame.function or "")
-    return "aten/src/ATen/" in file or name.startswith("at::") or is_generated_by_torch(frame)
+    return "aten/src/" in file or name.startswith("at::") or is_generated_by_torch(frame)
 
 
 def is_cuda_itself(frame: Frame) -> bool:

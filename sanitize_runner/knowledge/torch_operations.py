@@ -10,6 +10,8 @@ from sanitize_runner.knowledge.libraries import is_generated_by_torch, is_pytorc
 from sanitize_runner.model.records import Assertion, Stack
 
 _DISPATCH = re.compile(r"at::_ops::(\w+)::call")
+_CALL = re.compile(r"\.(\w+)\(")
+_MAY_HIDE_A_LOOKUP = re.compile(r"\bself\.\w+\(|(?<![\w.])\w+\(|\w\[[a-z]")
 #: How `torch.compile` words its checks. It writes a fixed size out.
 _COMPILED = "index out of bounds: "
 _LIMIT = re.compile(rf"{_COMPILED}.* < (\d{{1,18}})$")
@@ -35,18 +37,24 @@ def operation_named(name: str) -> Operation | None:
     return next((each for each in _operations() if re.fullmatch(each.names, name)), None)
 
 
-def operation_behind(assertion: Assertion | None, launched_by: Stack) -> Operation | None:
-    """The stack tells best, since several operations share one kernel."""
+def operation_behind(
+    assertion: Assertion | None, launched_by: Stack, code: str
+) -> Operation | None:
+    """The stack tells best, as operations share kernels. Compiled, only the line's `code` does."""
     if assertion and not (
         is_pytorchs(assertion.frame) or assertion.condition.startswith(_COMPILED)
     ):
         return None
     if found := next(filter(None, map(operation_named, _called_in(launched_by))), None):
         return found
+    is_compiled = any(map(is_generated_by_torch, launched_by))
+    written = set(filter(None, map(operation_named, _CALL.findall(code))))
+    if is_compiled and len(written) == 1 and not _MAY_HIDE_A_LOOKUP.search(code):
+        return written.pop()
     if assertion:
         text = f"{assertion.frame.file} {assertion.frame.function} {assertion.condition}"
     else:
-        text = _COMPILED if any(map(is_generated_by_torch, launched_by)) else ""
+        text = _COMPILED if is_compiled else ""
     return next((each for each in _operations() if re.search(each.asserts, text)), None)
 
 

@@ -22,6 +22,7 @@ CHUNK = 1 << 18
 # A flood with deep stacks packs about 120 to 1; deflate's own ceiling is 1,030 to 1.
 MAX_EXPANSION = 400
 _EXPANSION_ALLOWANCE = 16 << 20
+_STRAY_NULLS = 4
 _GZIP_MAGIC = b"\x1f\x8b"
 _NOT_TEXT = "This is a binary file, or text that is neither UTF-8 nor UTF-16 with a byte order mark"
 
@@ -73,7 +74,7 @@ def read_log(
 
             yield from read_xml(chunks)
             return
-        if "\0" in start[:1024] and MARKER not in start:
+        if start.count("\0", 0, 1024) > _STRAY_NULLS and MARKER not in start:
             raise _UnreadableError("no-sanitizer-output", _NOT_TEXT)
         for chunk in chunks:
             yield from reader.feed(chunk)

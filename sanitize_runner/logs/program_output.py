@@ -6,9 +6,9 @@ from sanitize_runner.knowledge import cuda_errors
 from sanitize_runner.knowledge.cuda_errors import CudaError
 from sanitize_runner.logs.pastes import PasteReader, asserts
 from sanitize_runner.logs.pastes.programs import PYTHON
-from sanitize_runner.model.records import Complaint, Event
+from sanitize_runner.model.records import Assertion, Complaint, Event
 
-_MAX_EVENTS = 4000
+_MAX_EVENTS = 2000
 _QUOTE = 500
 _PYTHONS_ERROR = re.compile(
     r"\bRuntimeError: |\b(?:torch|cupy\w*|numba|pycuda|jaxlib)\.[\w.]*Error\b"
@@ -31,19 +31,26 @@ class OutputScanner:
 
     def __init__(self) -> None:
         self._pastes = PasteReader()
-        self._worst: Complaint | None = None
+        self._has_a_complaint = False
+        self._has_a_fault = False
 
     def scan(self, lines: list[str]) -> list[Event]:
         events = self._pastes.feed(lines)
-        for line in lines:
-            if self._worst and self._worst.tells_of_a_fault:
-                break
-            complaint = _fault(line) or (None if self._worst else _complaint(line[:_QUOTE].strip()))
-            if complaint:
-                self._worst = complaint
+        # One look at all the lines is far quicker than one at each.
+        for line in lines if self._news_in("\n".join(lines)) else ():
+            if complaint := self._news_in(line, _QUOTE):
+                self._has_a_complaint, self._has_a_fault = True, complaint.tells_of_a_fault
                 events.append(complaint)
                 events += [PYTHON] if _PYTHONS_ERROR.search(complaint.line) else []
+        self._has_a_fault |= any(isinstance(event, Assertion) for event in events)
         return events
+
+    def _news_in(self, text: str, length: int | None = None) -> Complaint | None:
+        if not text or self._has_a_fault:
+            return None
+        return _fault(text) or (
+            None if self._has_a_complaint else _complaint(text[:length].strip())
+        )
 
     def finish(self) -> list[Event]:
         return self._pastes.finish()
@@ -59,7 +66,7 @@ class LiveOutput:
     def feed(self, lines: bytes) -> None:
         text = lines.decode(errors="replace")
         if len(self.events) < _MAX_EVENTS and (asserts.CUE in text or cuda_errors.sticky_in(text)):
-            self.events += self._scanner.scan(text.splitlines())
+            self.events += self._scanner.scan(text.splitlines()) + self._scanner.finish()
 
 
 def _complaint(line: str) -> Complaint | None:

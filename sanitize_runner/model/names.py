@@ -13,6 +13,7 @@ RECORDER_LIBRARY = "libsanitize-runner-recorder.so"
 _DECORATIONS = re.compile(r"\[clone [^\[\]]*\]|(?:\(anonymous namespace\)|<unnamed>)::")
 # A device function that nvcc copied for one kernel, and the same before it is demangled.
 _CLONE = re.compile(r"\[clone [^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]|^\$[^$]+\$")
+_GENERATED_SCOPE = re.compile(r"\b(?:_INTERNAL_\w+|(?:CUB|THRUST)_\w+_NS|_V_\d\w*)::")
 _LAMBDA = re.compile(r"::(?:[\[{<]lambda ?[(<]|'lambda\d*'\()")
 _OPERATOR = re.compile(r"operator ?(\(\)|\[\]|[-+*/%^&|~!=<>]{1,3})")
 _BRACKETS = re.compile(r"([<>()\[\]{}])")
@@ -76,7 +77,7 @@ def kernel_name(function: str) -> str:
 
 
 def _last_two(function: str) -> str:
-    return "::".join(qualified_name(function).split("::")[-2:])
+    return "::".join(_GENERATED_SCOPE.sub("", qualified_name(function)).split("::")[-2:])
 
 
 def display_name(function: str) -> str:

@@ -68,4 +68,5 @@ def test_under_torch_compile_the_one_line_that_indexes_is_blamed(place, first_li
     host = f"call in {GENERATED}:80", "loss in fit.py:1"
     finding = failed(f"{place}: unknown", "index out of bounds: 0 <= tmp4 < 100", *host)
     assert (finding.location.file, finding.location.line) == ("fit.py", blamed)
+    assert (finding.title == "Failed assertion in gather") == (blamed == 3)
     assert "below 100" in finding.diagnosis.summary

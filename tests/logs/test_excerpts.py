@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import bad_access, marked, parsed, race, reasons
+from tests.support import bad_access, marked, numbers_in, parsed, race, reasons
 
 
 def below_line(number, record):
@@ -40,3 +40,8 @@ def test_details_that_fit_any_kind_are_quoted():
     report = parsed(marked("    at k()+0x1 in a.cu:9\n    by thread (1,0,0) in block (0,0,0)"))
     assert (report.verdict, reasons(report)) == ("inconclusive", ["cut-log"])
     assert "a.cu:9" in report.gaps[0].detail
+
+
+def test_a_lost_size_is_not_made_up():
+    (finding,) = parsed(marked("    at k()+0x1\n    Address 0x7f0000000002 is misaligned")).findings
+    assert (finding.diagnosis.cause, numbers_in(finding.diagnosis.summary)) == ("misaligned", [])

@@ -217,3 +217,15 @@ def test_long_repeats_do_not_stall_a_reader(unit):
     filler = unit * (100_000 // len(unit))
     lines = "".join([*PASTES, TRACEBACK]).splitlines()
     assert parsed("".join(f"{line}{filler}\n" for line in lines)).verdict == "findings"
+
+
+def test_a_stray_null_does_not_make_a_paste_binary():
+    assert only_finding(mmu_fault().replace("\n", "\0\n")).code == 31
+
+
+def test_cuda_gdb_names_the_kernel_that_a_function_is_inlined_in():
+    finding = only_finding(
+        "CUDA Exception: Warp Illegal Address\n"
+        "0x7f10 in _INTERNAL_7b_x_cu::copy (to=0x1) at io.cuh:6 in attend inlined from a.cu:21\n"
+    )
+    assert (finding.title, finding.kernel) == ("Warp Illegal Address in copy()", "attend")

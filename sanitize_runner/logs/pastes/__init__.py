@@ -4,6 +4,7 @@ Each form is a cue and a reader. A line with the cue opens a passage, which ends
 `reach` of lines have passed with no further cue. The reader gets the whole passage.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -22,7 +23,7 @@ class Form(NamedTuple):
 
 
 FORMS = (
-    Form((asserts.CUE,), 0, asserts.read),
+    Form((asserts.CUE,), 1, asserts.read),
     Form(("Xid (",), 0, xids.read),
     Form(("CUDA Exception: ", "CUDA_EXCEPTION_", "to CUDA kernel "), 80, cuda_gdb.read),
     Form(("Starting program: ",), 0, cuda_gdb.read_start),
@@ -38,8 +39,9 @@ class _Passage:
     lines_to_go: int = 0
 
     def feed(self, lines: list[str], events: list[Event]) -> None:
+        has_a_cue = re.compile("|".join(map(re.escape, self.form.cues))).search
         for line in lines:
-            if any(cue in line for cue in self.form.cues):
+            if has_a_cue(line):
                 self.lines_to_go = self.form.reach + 1
             if self.lines_to_go:
                 self.lines.append(line[:_MAX_LINE].strip())

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from sanitize_runner.logs.draft import index3
 from sanitize_runner.logs.grammar import INDEX
 from sanitize_runner.model.records import Assertion, Event, Frame, Message, Record, Testimony
+from sanitize_runner.model.vocabulary import Index3
 
 CUE = "] Assertion "
 # Rendered Markdown has lost the backticks.
@@ -19,17 +19,22 @@ _PLACE = re.compile(r"(?P<file>(?:[A-Za-z]:|<frozen )?[^\s:]{1,400})(?<!\d):(?P<
 
 
 def read(lines: list[str]) -> Iterator[Event]:
-    for line in lines:
-        if not (failure := _FAILURE.search(line)):
-            continue
-        condition = _ENDING.split(line[failure.end() :], maxsplit=1)[0]
-        if message := _message(line[: failure.start() + 2], condition):
-            block, thread = index3(failure["block"]), index3(failure["thread"])
+    """A flood's lines differ only in their threads, so each assertion's come as one record."""
+    alike: dict[tuple[str, str], tuple[str, list[tuple[Index3, Index3]]]] = {}
+    for failure in filter(None, map(_FAILURE.search, lines)):
+        line = failure.string
+        _, threads = alike.setdefault(
+            (line[: failure.start() + 2], line[failure.end() :]), (line, [])
+        )
+        threads.append((index3(failure["block"]), index3(failure["thread"])))
+    for (head, tail), (line, [(block, thread), *others]) in alike.items():
+        condition = _ENDING.split(tail, maxsplit=1)[0]
+        if message := _message(head, condition):
+            repeats = [(*each, None, None) for each in others]
             yield Assertion(message.device_stack[0], block, thread, condition)
-            yield Testimony(Record(message, line, thread, block))
+            yield Testimony(Record(message, line, thread, block, repeats=repeats))
 
 
-@lru_cache(maxsize=64)
 def _message(head: str, condition: str) -> Message | None:
     if not (place := _PLACE.search(head, 0, 1000)):
         return None

@@ -28,7 +28,7 @@ _MAIN_THREAD = re.compile(r'Thread 1 "([^"]{1,30})" received')
 _FRAME_START = re.compile(rf"#(?P<depth>\d{{1,4}}) +(?:{HEX} in )?|{HEX} in ")
 _CONTINUATION = re.compile(r"<<<|at \S+:\d+$|\((?:\)|\w+=)|\w+=")
 _FUNCTION_END = re.compile(r"<<<| \((?:\)|\w+=|\.\.\.)")
-_PLACE = re.compile(r" (?:at|inlined from) (\S{1,1000}):(\d{1,9})\b")
+_PLACE = re.compile(r" (?:at|(?:in (\S{1,1000}) )?inlined from) (\S{1,1000}):(\d{1,9})\b")
 #: We keep no address, which changes from run to run, but a frame with one is on the device.
 _SOME_PC = 0
 
@@ -96,8 +96,11 @@ def _frames(lines: list[str]) -> list[Frame]:
 def _frame(text: str) -> list[Frame]:
     """With the line that it was inlined from, if that is given."""
     function = _FUNCTION_END.split(text, maxsplit=1)[0].strip("? ") or None
-    places = [(file, int(line) or None) for file, line in _PLACE.findall(text)]
-    return [Frame(function, *place, pc=_SOME_PC) for place in places or [(None, None)]]
+    frames = [
+        Frame(caller or function, file, int(line) or None, pc=_SOME_PC)
+        for caller, file, line in _PLACE.findall(text)
+    ]
+    return frames or [Frame(function, pc=_SOME_PC)]
 
 
 def _from_the_trigger(stack: list[Frame], text: str) -> list[Frame]:
