@@ -16,11 +16,14 @@ from sanitize_runner.process.supervise import Exit
 
 # For a target that dies of a signal, compute-sanitizer exits with the signal's number.
 _SENT_FROM_OUTSIDE = {signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGPIPE, signal.SIGTERM}
+_OF_A_CRASH = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
 _EXPLAINED_BY_A_CUT = {"failing-exit", "cut-log", "no-cuda-call", "no-sanitizer-output"}
 
 
 def was_killed(ended: Exit, *, exit_is_a_signal: bool) -> bool:
-    return ended.code < 0 or (exit_is_a_signal and ended.code in _SENT_FROM_OUTSIDE)
+    if ended.code < 0:
+        return -ended.code not in _OF_A_CRASH
+    return exit_is_a_signal and ended.code in _SENT_FROM_OUTSIDE
 
 
 def may_have_died_unseen(sites: Sites, flags: list[str]) -> bool:
@@ -56,6 +59,10 @@ class Ending:
         if self.cut_short:
             unexplained = (each for each in logged if each.reason not in _EXPLAINED_BY_A_CUT)
             return [gap(self.cut_short), *unexplained]
+        if self.exit_code < 0:  # the sanitizer has died with its target, and its log does not say
+            message = f"The run crashed with {signal.Signals(-self.exit_code).name} before its end."
+            unexplained = (e for e in logged if e.reason not in {*_EXPLAINED_BY_A_CUT, "crashed"})
+            return [gap("crashed", message=message), *unexplained]
         if any(each.reason == "no-sanitizer-output" for each in logged):
             detail = self.output_tail.strip()[-500:] or None
             message = f"The sanitizer wrote no log, and ended with exit code {self.exit_code}."

@@ -104,6 +104,7 @@ def test_a_signal_ends_the_tree_and_still_writes_the_report(sanitizer, number, s
         ("import os; os.abort()", [], "findings", ["crashed"]),
         ("import os; os.abort()", ["--expect-exit", 6], "findings", ["crashed"]),
         ("import os; os.kill(os.getpid(), 9)", [], "inconclusive", ["killed"]),
+        ("import os; os.kill(os.getppid(), 11)", [], "inconclusive", ["crashed"]),
     ],
 )
 def test_how_the_target_ends(sanitizer, code, options, verdict, gaps):
