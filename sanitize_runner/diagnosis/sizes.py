@@ -105,7 +105,16 @@ def too_small(overrun: Overrun) -> Iterator[Hypothesis]:
     if footprint.end is None and not (axis.bound or axis.blocks):
         return
     alike = [p for p in overrun.peers if any(_is_alike(axis, a) for a in p.footprint.axes)]
-    agree = [each for each in alike if each.footprint.fills(each.size)]
+    # One that fits only thanks to a guard which this access lacks says nothing of the size.
+    unguarded = {each for axis in footprint.axes if axis.is_open for each in axis.counters}
+    agree = [
+        peer
+        for peer in alike
+        if peer.footprint.fills(peer.size)
+        if not any(
+            a.bound and not a.is_idle and a.counters <= unguarded for a in peer.footprint.axes
+        )
+    ]
     disagree = [each for each in alike if each.overruns]
     yield _short_allocation(overrun, agree, disagree)
     if not agree and not overrun.has_the_right_limit:
