@@ -1,7 +1,7 @@
 """From a failing CUDA program, or its sanitizer log, to the faulty line, its cause and a fix.
 
 The names in `__all__` are the whole public API. They load on first use, which keeps the command's
-start-up short.
+start-up short. This tells pytest to leave the package of its plugin alone: PYTEST_DONT_REWRITE.
 """
 
 from importlib import import_module

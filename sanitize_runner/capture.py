@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # most logs have no recording, and its types are slow to impo
 
 @dataclass(frozen=True)
 class Observation:
-    """The sites of one pass, or of all the saved logs together."""
+    """The sites of one pass, of one test in a pass, or of all the saved logs together."""
 
     runs: tuple[Run, ...]
     sites: Sites
@@ -26,15 +26,19 @@ class Observation:
     was_flooded: bool = False
     #: Kernels that ran unchecked, because they had flooded an earlier pass.
     skipped_kernels: tuple[str, ...] = ()
+    #: Where it is but one test of its run: the node id, and what the recorder held by its end.
+    test: str | None = None
+    recording: Recording | None = None
 
 
 @dataclass(frozen=True)
 class Pools:
-    """The memory pools of a program that may use a framework."""
+    """The frameworks that a program used, by what became of their memory pools."""
 
-    #: The variables that we set.
-    switches: Mapping[str, str]
-    is_any_left_on: bool
+    off: tuple[str, ...] = ()
+    left_on: tuple[str, ...] = ()
+    #: It may have run a Python that we could not look into.
+    may_be_others: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Capture:
     tools: tuple[Tool, ...] = ()
     builds: tuple[Build, ...] = ()
     environment: Environment = field(default_factory=Environment)
-    pools: Pools | None = None
+    pools: Pools = Pools()
     used_no_cuda: bool = False
     remedies: tuple[Remedy, ...] = ()
     #: The file that gives a later run the same standard input.

@@ -11,8 +11,10 @@ from functools import partial
 from pathlib import Path
 
 from sanitize_runner.analysis.analyse import analyse, preview
+from sanitize_runner.capture import Capture
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.saved_logs import OnBatch, read_logs
+from sanitize_runner.collect.suite.verdict import Verdict
 from sanitize_runner.collect.target import Target
 from sanitize_runner.model.options import CheckOptions, GateOptions, SourceOptions
 from sanitize_runner.model.report import Report, Results
@@ -35,8 +37,12 @@ def run(target: Target, settings: Settings, progress: Progress, stop: Stop) -> R
     sources = SourceOptions.of(settings)
     tree = SourceTree.of(sources, own_log=True)
     check = Check(target, options, tree, progress, stop)
+
+    def judge_a_test(capture: Capture) -> Verdict:
+        return _verdict_on_a_test(gate.judge(analyse(capture, tree)))
+
     with workspace(options.log_dir) as folders:
-        capture = check.carry_out(folders, partial(preview, tree=tree))
+        capture = check.carry_out(folders, partial(preview, tree=tree), judge_a_test)
         report = gate.judge(analyse(capture, tree))
         trials = Trials(target, options, sources, capture, folders.scratch, stop)
         if trials.is_possible and verify.has_candidates(report) and not stop.reason:
@@ -59,6 +65,12 @@ def parse(
 def merge(reports: Iterable[Path], settings: Settings, expected: int | None = None) -> Report:
     gate = _Gate(GateOptions.of(settings))
     return gate.judge(join_shards(map(load_report, reports), expected))
+
+
+def _verdict_on_a_test(report: Report) -> Verdict:
+    from sanitize_runner.formats import failed_test
+
+    return Verdict(failed_test.render(report), fails_the_gate=report.gate == "fail")
 
 
 class _Gate:

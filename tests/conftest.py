@@ -1,5 +1,6 @@
 import pytest
 
+from tests.recorder.rig import Rig
 from tests.support.stand_in import StandIn
 
 _LEAKS_IN_FROM_CI = (
@@ -11,6 +12,11 @@ _LEAKS_IN_FROM_CI = (
 @pytest.fixture(scope="session")
 def built_recorders(tmp_path_factory):
     return tmp_path_factory.mktemp("recorders")
+
+
+@pytest.fixture(scope="session")
+def rig(tmp_path_factory):
+    return Rig(tmp_path_factory.mktemp("recorder"))
 
 
 @pytest.fixture(autouse=True)

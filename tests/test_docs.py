@@ -21,6 +21,7 @@ OPTIONS = {
     name for c in main.commands.values() for p in c.params for name in p.opts if name[0] == "-"
 }
 OTHER_TOOLS_OPTIONS = {"--xml", "--gpus", "--help", "--dump-kernel-launches"}
+OTHER_TOOLS_OPTIONS |= {"--sanitize", "--sanitize-args", "--lf", "--pdb"}  # pytest's
 
 
 def blocks(page, language):

@@ -34,6 +34,7 @@ def analyse(capture: Capture, tree: SourceTree) -> Results:
         builds=list(capture.builds),
         environment=capture.environment,
         tools_left=notes.tools_left(capture),
+        pools_left_on=list(capture.pools.left_on),
     )
 
 

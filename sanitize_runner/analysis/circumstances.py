@@ -65,6 +65,7 @@ def buffer_of(case: Case, culprit: Culprit | None) -> Buffer | None:
         size=culprit.size,
         element_type=culprit.element_type,
         element_size=culprit.element_size,
+        shape=list(measured.tensor.shape) if measured and measured.tensor else None,
         life=list(_life(case, measured)) if measured else [],
         has_all_writes=measured is not None
         and measured.writes is not None
@@ -102,7 +103,11 @@ def _neighbours(measured: Measured, meant: MeasuredBuffer) -> list[Neighbour]:
     before = [each for each in live if each.address < meant.address][-_NEIGHBOURS_ON_A_SIDE:]
     after = [each for each in live if each.address >= meant.address][:_NEIGHBOURS_ON_A_SIDE]
     return [
-        Neighbour(name=names.get(each), offset=each.address - meant.address, size=each.size)
+        Neighbour(
+            name=each.tensor.name if each.tensor else names.get(each),
+            offset=each.address - meant.address,
+            size=each.size,
+        )
         for each in before + after
     ]
 

@@ -1,7 +1,7 @@
 """The sites of one observation -> findings."""
 
 from collections.abc import Container, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sanitize_runner.aggregate.sites import Site, Sites
 from sanitize_runner.analysis.assemble import finding_of
@@ -17,6 +17,9 @@ from sanitize_runner.model.measured import Measured
 from sanitize_runner.model.records import Allocation, Stack
 from sanitize_runner.sources.tree import SourceTree
 
+if TYPE_CHECKING:  # most logs have no recording, and its types are slow to import
+    from sanitize_runner.model.recording import Recording
+
 
 class Found(NamedTuple):
     findings: list[Finding]
@@ -29,8 +32,9 @@ def findings_in(
     sites, runs = observation.sites, {run.id: run for run in observation.runs}
     # Ids and excuses go by the log alone, so that they never depend on the recorder.
     logged = stacks = OwnFrames(tree, capture.symbols)
-    recordings = [capture.recordings[run] for run in runs if run in capture.recordings]
-    if inlinings := {each.frame: each.stack for one in recordings for each in one.inlinings}:
+    recordings = {run: observation.recording or capture.recordings.get(run) for run in runs}
+    recorded = filter(None, recordings.values())
+    if inlinings := {each.frame: each.stack for one in recorded for each in one.inlinings}:
         stacks = OwnFrames(tree, {**capture.symbols, **inlinings})
     faults = faults_among(sites, logged, _forgotten_frees(sites, stacks))
     faults = [each for each in faults if not all(site in echoes for site in each.sites)]
@@ -39,11 +43,12 @@ def findings_in(
     found = Found([], [])
     options = next((run.coverage.options for run in capture.runs if run.coverage), {})
     for fault in faults:
-        measured = _measured(fault.lead, capture)
+        measured = _measured(fault.lead, recordings.get(fault.lead.first_run))
         case = Case(fault.placed_by(stacks), stacks, _allocators(fault, sites), measured, options)
         finding = finding_of(case, ids[fault], runs)
         finding.occurrences = occurrences_of(fault, finding.location, logged, runs)
         finding.count_is_lower_bound |= observation.was_flooded
+        finding.tests = [observation.test] if observation.test else finding.tests
         earlier = fault.lead.failed_before
         if earlier and finding.diagnosis.cause in ("null-pointer", "uninitialized"):
             finding.caused_by = by_site.get(earlier)
@@ -61,8 +66,8 @@ def _forgotten_frees(sites: Sites, stacks: OwnFrames) -> Iterator[Site]:
             yield leak
 
 
-def _measured(site: Site, capture: Capture) -> Measured:
-    if not (recording := capture.recordings.get(site.first_run)):
+def _measured(site: Site, recording: "Recording | None") -> Measured:
+    if not recording:
         return Measured()
     from sanitize_runner.analysis.measured import measured_at  # slow to import
 

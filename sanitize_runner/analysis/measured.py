@@ -58,7 +58,7 @@ def _arguments(group: LaunchGroup, recording: Recording) -> tuple[Value, ...]:
     key = group.first.moment, group.first.kernel
     named = (each.values for each in recording.arguments if (each.moment, each.kernel) == key)
     shared = {n for n, data in enumerate(group.arguments or (), 1) if data is not None}
-    return tuple(value for value in next(named, ()) if value.position in shared)
+    return tuple(value for value in next(named, ()) if group.only or value.position in shared)
 
 
 def _call(call: FailedCall) -> MeasuredCall:
@@ -90,10 +90,11 @@ def _buffer(buffer: Buffer, event: Launch | FailedCall, *, is_one_moment: bool) 
         address=buffer.address,
         size=buffer.size,
         kind=buffer.kind,
-        allocated_by=buffer.allocation_stack,
+        allocated_by=buffer.allocation_stack + (buffer.tensor.maker_stack if buffer.tensor else ()),
         freed_by=buffer.free_stack if buffer.is_freed_at(event.moment) else None,
         pitch=buffer.pitch,
         writes=tuple(writes) if is_complete else None,
+        tensor=buffer.tensor,
     )
 
 

@@ -29,8 +29,7 @@ def on_the_check(capture: Capture, *, has_findings: bool) -> Iterator[str]:
         yield "The given sanitizer flags left part of the program unchecked."
     if not has_findings and not capture.gaps:
         yield from _limits_of_a_clean_result(runs)
-    if not has_findings and capture.pools:
-        yield from _on_pools(capture.pools)
+    yield from _on_pools(capture.pools, has_findings=has_findings)
 
 
 def tools_left(capture: Capture) -> list[Tool]:
@@ -57,7 +56,8 @@ def with_where_they_show(findings: list[Finding], capture: Capture) -> list[Find
 
 
 def _checks(capture: Capture) -> list[Run]:
-    return [run for each in capture.observations for run in each.runs if run.purpose == "check"]
+    runs = {run.id: run for each in capture.observations for run in each.runs}
+    return [run for run in runs.values() if run.purpose == "check"]
 
 
 def _limits_of_a_clean_result(runs: list[Run]) -> Iterator[str]:
@@ -75,16 +75,16 @@ def _limits_of_a_clean_result(runs: list[Run]) -> Iterator[str]:
         )
 
 
-def _on_pools(pools: Pools) -> Iterator[str]:
-    if pools.switches:
-        settings = " ".join(f"{name}={value}" for name, value in pools.switches.items())
-        yield f"Memory pools hide overruns, so we set `{settings}`."
-    if pools.is_any_left_on:
-        yield "A framework's memory pool was left on, so an overrun inside it is missed."
-    yield (
-        "CuPy's pool stays on and makes a clean result weaker; a program that uses CuPy can turn "
-        "it off with `cupy.cuda.set_allocator(None)`."
-    )
+def _on_pools(pools: Pools, *, has_findings: bool) -> Iterator[str]:
+    if pools.off:
+        yield f"A memory pool hides overruns, so we turned off that of {listed(pools.off)}."
+    if pools.left_on:
+        yield f"The memory pool of {listed(pools.left_on)} stayed on, and hides overruns inside it."
+    if pools.may_be_others and not has_findings:
+        yield (
+            "If the program uses CuPy, its memory pool stayed on and hides overruns: no Python "
+            "that used the GPU was seen to load the start-up file that we put on `PYTHONPATH`."
+        )
 
 
 def _rate(showing: list[Run], able: list[Run]) -> str | None:

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sanitize_runner.capture import Capture, Observation
+from sanitize_runner.capture import Capture, Pools
 from sanitize_runner.collect import environment
 from sanitize_runner.collect.compiler import Compiler, Variant
 from sanitize_runner.collect.follow_up import follow_up
@@ -15,19 +15,22 @@ from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.collect.plan import Pass, chosen_tools, first_passes, likely_builds
-from sanitize_runner.collect.pools import turn_pools_off
+from sanitize_runner.collect.pools import pool_switches, pools_in_use
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
+from sanitize_runner.collect.python_guest import Guest
 from sanitize_runner.collect.recorder_session import RecorderSession
 from sanitize_runner.collect.remedies import described
 from sanitize_runner.collect.schedule import make_checks
+from sanitize_runner.collect.suite.command import words_that_start_pytest
+from sanitize_runner.collect.suite.verdict import Judge
 from sanitize_runner.collect.target import Target
 from sanitize_runner.collect.users_flags import notes_on, users_flags
 from sanitize_runner.collect.workspace import Workspace
 from sanitize_runner.errors import InputError
 from sanitize_runner.knowledge.gaps import gap
 from sanitize_runner.logs.files import recording_of
-from sanitize_runner.model.coverage import Coverage
+from sanitize_runner.model.coverage import Coverage, Job
 from sanitize_runner.model.options import CheckOptions
 from sanitize_runner.model.recording import Recording
 from sanitize_runner.model.report import Gap, Run
@@ -86,9 +89,8 @@ class Check:
         self._sanitizer = sanitizer = find_sanitizer(options.tools.sanitizer)
         self._flags = users_flags(sanitizer, options.tools.sanitizer_flags) if sanitizer else []
         self._tools = chosen_tools(target, options.schedule, self._flags)
-        pools = turn_pools_off(keep_allocator=options.program.keep_allocator)
-        self._pools = None if target.is_plain_cuda else pools
-        self._switches = self._pools.switches if self._pools else {}
+        self._keeps_pools = options.program.keep_allocator or target.is_plain_cuda
+        self._switches = pool_switches(keep_allocator=self._keeps_pools)
 
     def compiler(self, folder: Path) -> Compiler | None:
         sources, flags = self._target.sources, self._options.tools.nvcc_flags
@@ -96,12 +98,14 @@ class Check:
             self._nvcc, sources, flags, find_driver(), folder, self._tree
         )
 
-    def carry_out(self, folders: Workspace, preview: Preview) -> Capture:
+    def carry_out(self, folders: Workspace, preview: Preview, judge: Judge) -> Capture:
         compiler = self.compiler(folders.scratch)
         with closing(Program(self._target.words, compiler, self._progress, self._stop)) as program:
-            return self._check(program, folders, preview)
+            return self._check(program, folders, preview, judge)
 
-    def _check(self, program: Program, folders: Workspace, preview: Preview) -> Capture:
+    def _check(
+        self, program: Program, folders: Workspace, preview: Preview, judge: Judge
+    ) -> Capture:
         obstacles = self._obstacles(program, likely_builds(self._tools[0], self._options.schedule))
         if obstacles or not self._sanitizer:
             return self._capture(program, _Passes(gaps=obstacles))
@@ -110,12 +114,15 @@ class Check:
         runner = replace(self._runner(self._sanitizer, folders), preview=preview, stdin=stdin)
         queue = PassQueue(program, runner, self._options.schedule.jobs)
         plans = self._first_passes(runner)
-        passes = self._make_checks(queue, plans)
-        if self._may_run_again and len(plans) == 1 and plans[0].tool == "memcheck":
-            passes = self._with_follow_ups(queue, passes)
+        if not self._target.sources and words_that_start_pytest(self._target.words):
+            passes = self._check_suite(queue, plans, folders, judge)
+        else:
+            passes = self._make_checks(queue, plans)
+            if self._may_run_again and len(plans) == 1 and plans[0].tool == "memcheck":
+                passes = self._with_follow_ups(queue, passes)
         if self._options.log_dir:
             self._keep(passes)
-        return replace(self._capture(program, passes, runner.recorder), stdin=spool)
+        return replace(self._capture(program, passes, runner), stdin=spool)
 
     def try_out(self, program: Program, folders: Workspace, rerun: Rerun) -> Capture:
         """Checks another build of the same job, with no follow-up passes."""
@@ -138,11 +145,11 @@ class Check:
             for plan in self._first_passes(runner)
         ]
         passes = self._make_checks(PassQueue(program, runner, jobs=1), plans)
-        return self._capture(program, passes, runner.recorder)
+        return self._capture(program, passes, runner)
 
     def _keep(self, passes: _Passes) -> None:
-        for result in passes.results:
-            if recording := passes.recording_of(result):
+        for result in (each for one in passes.results for each in (one, *one.workers)):
+            if result.log and (recording := passes.recording_of(result)):
                 kept = recording if self._options.keeps_values else recording.redacted()
                 saved.save(kept, recording_of(Path(result.log)))
 
@@ -188,6 +195,9 @@ class Check:
             recorder=RecorderSession(folders.scratch, self._tree)
             if self._options.records
             else None,
+            guest=None
+            if self._target.is_plain_cuda
+            else Guest(folders.scratch, keeps_pools=self._keeps_pools),
         )
 
     def _first_passes(self, runner: PassRunner) -> list[Pass]:
@@ -197,9 +207,17 @@ class Check:
         return first_passes(self._target, self._tools[0], schedule, may_list_launches=may_list)
 
     def _make_checks(self, queue: PassQueue, plans: list[Pass]) -> _Passes:
-        if self._switches:
-            self._progress.say("turning memory pools off (--keep-allocator leaves them on)")
-        checks = make_checks(queue, plans, self._tools[1:])
+        return self._as_passes(make_checks(queue, plans, self._tools[1:]), queue, plans)
+
+    def _check_suite(
+        self, queue: PassQueue, plans: list[Pass], folders: Workspace, judge: Judge
+    ) -> _Passes:
+        from sanitize_runner.collect.suite.session import Suite
+
+        suite = Suite(queue, self._tools, folders.scratch, self._tree, self._job, judge)
+        return self._as_passes(suite.check(plans), queue, plans)
+
+    def _as_passes(self, checks: list[PassResult], queue: PassQueue, plans: list[Pass]) -> _Passes:
         planned = len(plans) * len(self._tools)
         return _Passes(checks, list(self._circumstances(checks, planned, queue.program)))
 
@@ -223,12 +241,23 @@ class Check:
         if not program.is_built:
             yield gap("build-failed", message="A build to compare with failed.")
 
+    @property
+    def _job(self) -> Job:
+        return self._target.job(self._options.tools.nvcc_flags, self._options.program.test_name)
+
+    def _pools(self, runner: PassRunner | None, checks: list[PassResult]) -> Pools:
+        if not (runner and runner.guest):
+            return Pools()
+        processes = [each for one in checks if one.recording for each in one.recording.processes]
+        links_torch = self._target.links_torch
+        return pools_in_use(runner.guest, self._switches, processes, links_torch=links_torch)
+
     def _capture(
-        self, program: Program, passes: _Passes, recorder: RecorderSession | None = None
+        self, program: Program, passes: _Passes, runner: PassRunner | None = None
     ) -> Capture:
-        target, options = self._target, self._options
-        job = target.job(options.tools.nvcc_flags, options.program.test_name)
-        runs = {each.id: each.as_run(job, target.digest) for each in passes.results}
+        target, job, recorder = self._target, self._job, runner and runner.recorder
+        results = [*passes.results, *(each for one in passes.results for each in one.workers)]
+        runs = {each.id: each.as_run(job, target.digest) for each in results}
         if not runs:
             idle = Run.covering(
                 Coverage(job=job), purpose="check", label="nothing ran", job=target.digest
@@ -237,14 +266,10 @@ class Check:
         counted = [each for each in passes.results if not each.is_discarded]
         checks = [each for each in counted if each.plan.purpose == "check"]
         used = {each.plan.tool for each in checks}
-        frames = (frame for each in counted for frame in each.sites.frames())
+        observations = tuple(o for each in counted for o in each.observed_as(runs[each.id]))
+        frames = (frame for each in observations for frame in each.sites.frames())
         return Capture(
-            observations=tuple(
-                Observation(
-                    (runs[each.id],), each.sites, bool(each.flooded), each.plan.skipped_kernels
-                )
-                for each in counted
-            ),
+            observations=observations,
             runs=(*runs.values(), *filter(None, [passes.host_check])),
             gaps=(
                 *(each.model_copy(update={"run": next(iter(runs))}) for each in passes.gaps),
@@ -264,6 +289,6 @@ class Check:
             tools=self._tools,
             builds=program.builds,
             environment=environment.describe(self._nvcc, self._sanitizer, self._switches),
-            pools=self._pools,
+            pools=self._pools(runner, checks),
             used_no_cuda=bool(checks) and all(check.used_no_cuda for check in checks),
         )

@@ -1,7 +1,6 @@
 """Runs passes of one program, side by side where the user allows that."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from sanitize_runner.collect.pass_result import PassResult
@@ -9,7 +8,6 @@ from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.side_by_side import side_by_side
-from sanitize_runner.collect.users_flags import flags_for
 
 
 class PassQueue:
@@ -33,9 +31,7 @@ class PassQueue:
             if stop.reason:
                 return None
             self.runner.progress.say(plan.label)
-            flags = flags_for(plan.tool, self.runner.sanitizer, self.runner.users_flags)
-            runner = replace(self.runner, users_flags=flags)
-            run = partial(runner.run, plan, ready[plan], echo=plan is self._shown)
+            run = partial(self.runner.run, plan, ready[plan], echo=plan is self._shown)
             result, recorder = run(), self.runner.recorder
             if recorder and recorder.has_kept_from_starting(ready[plan][0], result.output_tail):
                 return run()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sanitize_runner.aggregate.aggregator import LogTotals
 from sanitize_runner.aggregate.sites import Site, Sites
+from sanitize_runner.capture import Observation
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.model.coverage import Coverage, Job
 from sanitize_runner.model.recording import Recording
@@ -14,11 +15,24 @@ from sanitize_runner.process.supervise import Exit
 
 
 @dataclass(frozen=True)
+class Part:
+    """What the log gained during one test, or outside all tests."""
+
+    test: str | None
+    sites: Sites
+    recording: Recording | None
+
+    def observed_as(self, run: Run) -> Observation:
+        return Observation((run,), self.sites, test=self.test, recording=self.recording)
+
+
+@dataclass(frozen=True)
 class PassResult:
     id: str
     plan: Pass
     command: list[str]
-    log: str
+    #: None for a suite, whose workers have the logs.
+    log: str | None
     #: As a coverage holds them.
     options: Mapping[str, str]
     is_filtered: bool
@@ -36,10 +50,17 @@ class PassResult:
     thread: FaultingThread | None = None
     #: It ran beside a first pass that made it worthless.
     is_discarded: bool = False
+    #: Of a suite of tests: its sites, test by test, and the processes that ran them.
+    parts: tuple[Part, ...] = ()
+    workers: tuple["PassResult", ...] = ()
 
     @property
     def is_complete(self) -> bool:
         return not (self.gaps or self.used_no_cuda or self.is_discarded)
+
+    def observed_as(self, run: Run) -> list[Observation]:
+        whole = Observation((run,), self.sites, bool(self.flooded), self.plan.skipped_kernels)
+        return [whole, *(part.observed_as(run) for part in self.parts)]
 
     def as_run(self, job: Job, job_digest: str) -> Run:
         plan, totals = self.plan, self.totals

@@ -19,10 +19,11 @@ from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.pools import allocated_during_graph_capture
 from sanitize_runner.collect.progress import Progress
+from sanitize_runner.collect.python_guest import Guest
 from sanitize_runner.collect.recorder_session import RecorderSession
 from sanitize_runner.collect.sanitizer_flags import further_flags, our_flags
 from sanitize_runner.collect.stop_policy import StopPolicy
-from sanitize_runner.collect.users_flags import narrows_the_check
+from sanitize_runner.collect.users_flags import flags_for, narrows_the_check
 from sanitize_runner.knowledge.gaps import gap
 from sanitize_runner.knowledge.strictness import options_of
 from sanitize_runner.logs.program_output import LiveOutput
@@ -57,20 +58,27 @@ class PassRunner:
     #: Ours as it is, the same for each pass, or none.
     stdin: StdinSpool | int | None = subprocess.DEVNULL
     recorder: RecorderSession | None = None
+    guest: Guest | None = None
     #: Where the program runs, if not in the current folder, and what it needs set there.
     folder: Path | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
 
-    def run(self, plan: Pass, program: list[str], *, echo: bool = False) -> PassResult:
-        run = new_id()
-        log = self.log_folder / f"{plan.tool}-{run}.log"
+    def log_of(self, plan: Pass, run: str) -> Path:
+        return self.log_folder / f"{plan.tool}-{run}.log"
+
+    def run(
+        self, plan: Pass, program: list[str], *, echo: bool = False, run: str = ""
+    ) -> PassResult:
+        run = run or new_id()
+        log = self.log_of(plan, run)
+        users_flags = flags_for(plan.tool, self.sanitizer, self.users_flags)
         exit_file = log.with_suffix(".exit")
         if self.program.allow_no_cuda and not self.sanitizer.is_legacy:
             program = [*script("exit_recorder.py"), str(exit_file), *program]
         variables = self.recorder.start(run, log) if self.recorder else {}
         ours = our_flags(plan, log, is_recorded=bool(variables))
-        further = further_flags(plan.tool, self.sanitizer, self.users_flags)
-        flags = self.sanitizer.spell([*ours, *further], self.users_flags)
+        further = further_flags(plan.tool, self.sanitizer, users_flags)
+        flags = self.sanitizer.spell([*ours, *further], users_flags)
         command = [str(self.sanitizer.path), *flags, *program]  # before CUDA 12.8, `--` is refused
         aggregator = Aggregator(Sites(), run)
         live_log = LiveLog(log, aggregator)
@@ -87,8 +95,8 @@ class PassRunner:
         )
         launches: int | None = totals.checked_launches
         if not (plan.lists_launches or launches):
-            launches = checked_launches(recording, self.users_flags)
-        is_filtered = any(map(narrows_the_check, self.users_flags))
+            launches = checked_launches(recording, users_flags)
+        is_filtered = any(map(narrows_the_check, users_flags))
         ending = Ending(
             plan, self.program, totals, ended.code, output_tail, cut_short, launches, is_filtered
         )
@@ -154,12 +162,13 @@ class PassRunner:
         variables: Mapping[str, str] | None = None,
     ) -> Exit:
         source = self.stdin
+        variables = {**self.pool_switches, **self.variables, **(variables or {})}
         sinks = (self.progress.stdout, self.progress.stderr) if echo else (None, None)
         opened = source.from_the_start() if isinstance(source, StdinSpool) else nullcontext(source)
         with opened as stdin:
             ended = supervise(
                 command,
-                variables={**self.pool_switches, **self.variables, **(variables or {})},
+                variables=self.guest.added_to(variables) if self.guest else variables,
                 transcript=transcript,
                 stop=self.stop,
                 reason_to_end=reason_to_end,

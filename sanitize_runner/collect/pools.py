@@ -1,19 +1,39 @@
-"""Turns off the memory pools that hide overruns, and notices where that does harm."""
+"""Turns off the memory pools that hide overruns, and notices where that fails or does harm."""
 
 import os
 import re
+from collections.abc import Mapping, Sequence
 
 from sanitize_runner.aggregate.sites import Sites, error_of
 from sanitize_runner.capture import Pools
-from sanitize_runner.knowledge.pools import CAPTURE_ERRORS, POOL_SWITCHES
+from sanitize_runner.collect.python_guest import Guest
+from sanitize_runner.guest import signs
+from sanitize_runner.knowledge.pools import CAPTURE_ERRORS, POOL_SWITCHES, POOLS
+from sanitize_runner.model.names import base_name
+from sanitize_runner.model.recording import Process
 
 
-def turn_pools_off(*, keep_allocator: bool) -> Pools:
+def pool_switches(*, keep_allocator: bool) -> dict[str, str]:
     """A variable that the user has set is left as it is."""
     unset = {name: off for name, off in POOL_SWITCHES.items() if name not in os.environ}
-    switches = {} if keep_allocator else unset
+    return {} if keep_allocator else unset
+
+
+def pools_in_use(
+    guest: Guest, switches: Mapping[str, str], processes: Sequence[Process], *, links_torch: bool
+) -> Pools:
+    """`processes` are those that the recorder saw use CUDA."""
     variables = {**os.environ, **switches}
-    return Pools(switches, any(variables.get(name) != off for name, off in POOL_SWITCHES.items()))
+    off = guest.subjects_of(signs.POOL_OFF) - guest.subjects_of(signs.POOL_ON)
+    off |= {name for name, pool in POOLS.items() if pool.switch in set(variables.items())}
+    used = guest.subjects_of(signs.IMPORTED) | ({"torch"} if links_torch else set())
+    entered = guest.subjects_of(signs.ENTERED)
+    pythons = {str(each.pid) for each in processes if base_name(each.program).startswith("python")}
+    return Pools(
+        off=tuple(pool.framework for name, pool in POOLS.items() if name in used & off),
+        left_on=tuple(pool.framework for name, pool in POOLS.items() if name in used - off),
+        may_be_others=bool(pythons - entered) if processes else not entered,
+    )
 
 
 def allocated_during_graph_capture(sites: Sites) -> bool:

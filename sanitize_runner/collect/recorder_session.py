@@ -13,6 +13,7 @@ from sanitize_runner.errors import InputError
 from sanitize_runner.model.recording import Inlining, Launch, NamedArguments, Recording
 from sanitize_runner.recorder import library, queries, reader
 from sanitize_runner.recorder.library import Unavailable
+from sanitize_runner.recorder.python_notes import PythonNotes
 from sanitize_runner.sources import symbols
 from sanitize_runner.sources.tree import SourceTree
 from sanitize_runner.toolchain.gpu import has_driver_library
@@ -54,6 +55,13 @@ class RecorderSession:
         return variables
 
     def finish(self, run: str, sites: Sites, *, was_cut_short: bool) -> Recording | None:
+        try:
+            return self.read(run, sites, was_cut_short=was_cut_short)
+        finally:
+            shutil.rmtree(self._folder(run), ignore_errors=True)
+
+    def read(self, run: str, sites: Sites, *, was_cut_short: bool = False) -> Recording | None:
+        """A program that has not ended must stand still."""
         if not (folder := self._folder(run)).exists():
             return None
         try:
@@ -63,8 +71,6 @@ class RecorderSession:
         except InputError as error:
             self._give_up(str(error).rstrip("."))
             return None
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
 
     def has_kept_from_starting(self, program: str, output: str) -> bool:
         """If so, none of the program has run, and we stay out of further passes."""
@@ -95,20 +101,26 @@ class RecorderSession:
                 self._give_up("the program's CUDA processes did not load the recorder")
             return recording
         inlined = symbols.inlined(frame for each in messages for frame in each.host_stack)
+        notes = [PythonNotes(folder, each.pid) for each in recording.processes]
         return replace(
             recording,
-            arguments=tuple(self._named_arguments(recording, sites)),
+            processes=tuple(map(PythonNotes.added_to, notes, recording.processes)),
+            arguments=tuple(self._named_arguments(recording, sites, notes)),
             inlinings=tuple(Inlining(*pair) for pair in inlined.items()),
         )
 
-    def _named_arguments(self, recording: Recording, sites: Sites) -> Iterator[NamedArguments]:
+    def _named_arguments(
+        self, recording: Recording, sites: Sites, notes: list[PythonNotes]
+    ) -> Iterator[NamedArguments]:
         launches: dict[Launch, str | None] = {}
         for site in sites.all():
             if group := queries.launches_behind(recording, site.message):
                 kernel = site.message.device_stack[-1:]
                 launches.setdefault(group.first, kernel[0].file if kernel else None)
         for launch, file in list(launches.items())[:_MAX_NAMED_LAUNCHES]:
-            if launch.kernel and launch.arguments:
+            if launch.kernel and (noted := notes[launch.process].arguments_of(launch)):
+                yield NamedArguments(launch.moment, launch.kernel, noted)
+            elif launch.kernel and launch.arguments:
                 binary = Path(launch.module) if launch.module else None
                 source = self._tree.find(file)
                 values = describe_arguments(

@@ -39,7 +39,7 @@ def make_checks(
     if not at_once:
         done += queue.run(worthwhile)
     wanted = {*plans, *worthwhile}
-    return _self_tested(queue, [replace(r, is_discarded=r.plan not in wanted) for r in done])
+    return self_tested(queue, [replace(r, is_discarded=r.plan not in wanted) for r in done])
 
 
 def _is_worth_running(tool: Tool, first: PassResult) -> bool:
@@ -71,7 +71,7 @@ def _leaves_data_unwritten(site: Site) -> bool:
     )
 
 
-def _self_tested(queue: PassQueue, results: list[PassResult]) -> list[PassResult]:
+def self_tested(queue: PassQueue, results: list[PassResult]) -> list[PassResult]:
     """A pass stays complete only if its tool is known to see."""
     sanitizer, stop = queue.runner.sanitizer, queue.runner.stop
     seeing = {each.plan.tool for each in results if self_test.has_seen_device_code(each)}

@@ -3,6 +3,7 @@
 import mmap
 import os
 import shutil
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from sanitize_runner.model.names import COMPILED_SUFFIXES, base_name
 from sanitize_runner.toolchain.nvcc import inherited_flags
 
 _LINKER_INPUTS = (".o", ".a")
+#: A program names the libraries that it needs in this many of its first bytes.
+_HEAD = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -88,14 +91,20 @@ class Target:
         """Anything else, a shell script or a launcher too, may turn out to start Python."""
         if self.sources:
             return True
+        uses_cuda = self._holds(b".nv_fatbin") or self._holds(b"libcudart.so")
+        return uses_cuda and not (self.links_torch or self._holds(b"libpython", _HEAD))
+
+    @property
+    def links_torch(self) -> bool:
+        return not self.sources and self._holds(b"libc10", _HEAD)
+
+    def _holds(self, name: bytes, within: int = sys.maxsize) -> bool:
         with (
             suppress(OSError, ValueError),
             Path(self.words[0]).open("rb") as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image,
         ):
-            uses_cuda = image.rfind(b".nv_fatbin") >= 0 or image.find(b"libcudart.so") >= 0
-            pooled = (image.find(name, 0, 1 << 20) for name in (b"libc10", b"libpython"))
-            return image[:4] == b"\x7fELF" and uses_cuda and max(pooled) < 0
+            return image[:4] == b"\x7fELF" and image.rfind(name, 0, within) >= 0
         return False
 
 

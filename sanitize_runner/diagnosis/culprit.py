@@ -64,7 +64,7 @@ def of_a_region(
     logged_by = case.allocators.get(allocation, ()) if allocation else ()
     freed = pointer.freed_at(case, region)
     is_typed = element.size is not None and element.name != "void"
-    return Culprit(
+    culprit = Culprit(
         name=name or None,
         host_name=None if region.space in (*ON_CHIP, "null") else _host_name(case, region),
         space="device" if allocation and region.space == "unknown" else region.space,
@@ -76,6 +76,15 @@ def of_a_region(
         allocated_by=measured.allocated_by if measured else logged_by,
         declared_at=region.span if region.space not in ("unknown", "null") else None,
         freed_at=freed if isinstance(freed, Span) else None,
+    )
+    return _as_python_knows_it(culprit)
+
+
+def _as_python_knows_it(culprit: Culprit) -> Culprit:
+    if not (tensor := culprit.measured and culprit.measured.tensor):
+        return culprit
+    return replace(
+        culprit, host_name=tensor.name, element_type=tensor.dtype, element_size=tensor.element_size
     )
 
 
@@ -109,13 +118,14 @@ def of_a_leak(case: Case) -> Culprit | None:
 
 
 def _by_the_log(case: Case, allocation: Allocation) -> Culprit:
-    return Culprit(
+    culprit = Culprit(
         space="device",
         size=allocation.size,
         measured=case.measured.buffer_at(allocation.base),
         allocation=allocation,
         allocated_by=case.allocators.get(allocation, ()),
     )
+    return _as_python_knows_it(culprit)
 
 
 def _among_the_arguments(case: Case) -> Culprit | None:

@@ -21,6 +21,7 @@ from sanitize_runner.fixes import (
     indices,
     launches,
     leaks,
+    masks,
     pointers,
     sizes,
     vectors,
@@ -33,6 +34,7 @@ MAX_CANDIDATES = 6
 #: By the name of the reason. One that is missing here leaves too much open for any edit.
 FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "no-guard": guards.add,
+    "no-mask": masks.add,
     "either-guard": guards.require_both,
     "inclusive-guard": guards.make_exclusive,
     "inclusive-clamp": guards.lower_the_clamp,
@@ -94,6 +96,8 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "leak": leaks.add_a_free,
     "forgotten-free": leaks.add_a_free,
 }
+#: The others write C++.
+_WRITE_PYTHON = (masks.add, guards.make_exclusive)
 
 
 def patches_for(case: Case, explanation: Explanation) -> tuple[Patch | None, list[Patch]]:
@@ -111,7 +115,7 @@ def patches_for(case: Case, explanation: Explanation) -> tuple[Patch | None, lis
 
 def _patches(case: Case, hypothesis: Hypothesis) -> Iterator[tuple[Patch, bool]]:
     fixer, at = FIXERS.get(hypothesis.reason), hypothesis.fix_at
-    if not (fixer and at) or at.source.is_python:
+    if not (fixer and at) or (at.source.is_python and fixer not in _WRITE_PYTHON):
         return
     for fix in fixer(Mending(case, hypothesis)):
         changes = changes_by(filter(None, fix.edits)) if fix.edits and all(fix.edits) else {}

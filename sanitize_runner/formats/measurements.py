@@ -41,7 +41,8 @@ def _extent(buffer: Buffer) -> str:
         return memory
     extent, each = counted(buffer.size, "byte"), buffer.element_size
     if buffer.element_type and each and buffer.size % each == 0:
-        extent = f"{buffer.element_type}[{buffer.size // each:,}] ({extent})"
+        shape = buffer.shape or f"[{buffer.size // each:,}]"
+        extent = f"{buffer.element_type}{shape} ({extent})"
     return f"{extent} of {memory}" if memory else extent
 
 

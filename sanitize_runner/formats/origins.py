@@ -33,7 +33,7 @@ def _origin(run: Run) -> str | None:
     """A program with its arguments, since `python` alone names nothing."""
     if run.purpose == "log":
         return run.label
-    if not (run.coverage and (program := run.coverage.job.program)):
+    if run.purpose == "tests" or not (run.coverage and (program := run.coverage.job.program)):
         return None
     words = list(dropwhile(lambda word: base_name(word) != program, run.command))
     return clipped(shlex.join([program, *words[1:]]), _MAX_COMMAND)

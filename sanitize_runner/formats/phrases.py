@@ -67,6 +67,8 @@ def headline(report: Report) -> str:
         return "Not applicable: no CUDA code ran"
     if report.verdict != "clean":
         return "Inconclusive: the check was not complete"
+    if pools := report.pools_left_on:
+        return f"Clean, but an overrun inside the memory pool of {listed(pools)} would not show"
     if report.set_aside:
         return f"Clean, with {counted(len(report.set_aside), 'finding')} set aside"
     if any(run.filtered for run in report.runs):

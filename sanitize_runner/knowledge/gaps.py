@@ -68,7 +68,8 @@ GAPS: dict[GapReason, tuple[str, str]] = {
     ),
     "allocator-conflict": (
         "CUDA graph capture failed because we had turned the memory pool off.",
-        "Check again with `run --keep-allocator`, or with graphs off in the program.",
+        "Check again with graphs off in the program, or with `run --keep-allocator`, which hides "
+        "overruns. `reduce-overhead` also needs `run --sanitizer-flag=--show-backtrace=device`.",
     ),
     "tool-error": ("The sanitizer itself failed, or checked only in part.", _DOCTOR),
     "unprinted-errors": (
@@ -103,6 +104,10 @@ GAPS: dict[GapReason, tuple[str, str]] = {
     "tool-skipped": (
         "A tool was left out because of a finding that is now excused.",
         "Check again with `run --keep-going`, which makes every pass.",
+    ),
+    "tests-left": (
+        "Some tests did not run.",
+        "See pytest's output for why. If it is `-x` or `--maxfail`, run again without that.",
     ),
     "cut-input": (
         "The standard input could not be kept whole for the passes, so they got only a part.",

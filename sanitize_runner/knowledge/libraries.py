@@ -15,7 +15,7 @@ _FOLDERS = _any_of(
     r"^/(?:usr/(?:local/)?(?:include|lib\w*|cuda[^/]*)|opt/(?:cuda[^/]*|nvidia|pgi))/",
     r"NVIDIA GPU Computing Toolkit|Microsoft Visual Studio|/vctools/",
     r"/targets/[^/]+/include/|/include/(?:c\+\+|cccl|crt|cub|cuda|thrust|cooperative_groups)/",
-    r"/(?:site|dist)-packages/|/lib/python\d|^<(?:frozen |unknown>)",
+    r"/(?:site|dist)-packages/|/lib/python\d|^<(?:frozen |unknown>)|/_sanitize_runner/",
     r"(?:^|/)aten/src/(?:ATen|THC\w*)/|(?:^|/)(?:libsanitizer|sysdeps|csu)/|/\.triton/",
     r"tmpxft_|\.cudafe\d",
     r"/(?:Objects|Python|Modules)/[\w/]+\.[ch]$|/Include/internal/|\.p(?:yx|xd|xi)$",

@@ -63,6 +63,8 @@ class Buffer(Model):
     size: int | None = None
     element_type: str | None = None
     element_size: int | None = None
+    #: Of a tensor.
+    shape: list[int] | None = None
     life: list[BufferEvent] = []
     #: Whether `life` holds every write of the host's.
     has_all_writes: bool = False

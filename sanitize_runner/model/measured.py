@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sanitize_runner.model.records import Stack
-from sanitize_runner.model.values import FaultingThread, Value
+from sanitize_runner.model.values import FaultingThread, Tensor, Value
 from sanitize_runner.model.vocabulary import Index3
 
 
@@ -31,6 +31,7 @@ class MeasuredBuffer:
     pitch: int | None = None
     #: None where they are not all known.
     writes: tuple[HostWrite, ...] | None = None
+    tensor: Tensor | None = None
 
     @property
     def end(self) -> int:

@@ -5,13 +5,14 @@ no unit.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import BeforeValidator, PlainSerializer
 
 from sanitize_runner.model.records import Frame, Stack
-from sanitize_runner.model.values import FaultingThread, Value
+from sanitize_runner.model.values import FaultingThread, Tensor, Value
 from sanitize_runner.model.vocabulary import Index3
 
 _T = TypeVar("_T")
@@ -74,6 +75,7 @@ class Buffer:
     first_unlisted_write: int | None = None
     #: From this moment on, a buffer that is not in the recording may have had these addresses.
     obscured_from: int | None = None
+    tensor: Tensor | None = None
 
     def contains(self, pointer: int) -> bool:
         return self.address <= pointer < self.address + self.size
@@ -233,6 +235,15 @@ class Recording:
     @property
     def launch_counts(self) -> Counter[str]:
         return sum((Counter(process.launch_counts) for process in self.processes), Counter())
+
+    @classmethod
+    def joined(cls, recordings: Sequence["Recording"]) -> "Recording":
+        """Of several passes. Each had its own clock, so no event can be looked up in this."""
+        processes = (each for recording in recordings for each in recording.processes)
+        return cls(
+            tuple(replace(each, launches=(), sites=(), failed_calls=()) for each in processes),
+            tuple(dict.fromkeys(each for recording in recordings for each in recording.blindness)),
+        )
 
     def redacted(self) -> "Recording":
         """A copy without the value of any argument or local."""

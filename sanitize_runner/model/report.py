@@ -18,7 +18,7 @@ SCHEMA_VERSION: Final = 1
 EXIT_CODES: dict[Gate, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 #: Only release 1 made passes for "allocation-sites".
 Purpose = Literal[
-    "log", "check", "hidden-faults", "allocation-sites", "confirm-lines", "host-crash"
+    "log", "check", "hidden-faults", "allocation-sites", "confirm-lines", "host-crash", "tests"
 ]
 
 
@@ -137,6 +137,7 @@ class Results(Model):
     environment: Environment = Field(default_factory=Environment)
     merged_from: list[str] = []
     tools_left: list[Tool] = []
+    pools_left_on: list[str] = []
 
     @property
     def checks(self) -> list[Run]:

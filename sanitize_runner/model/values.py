@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sanitize_runner.model.records import Stack
 from sanitize_runner.model.vocabulary import Index3
 
 
@@ -35,6 +36,18 @@ class Value:
     @property
     def is_pointer(self) -> bool:
         return self.pointee is not None
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """A buffer as a Python program knows it."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+    element_size: int
+    #: The line that made it. Empty where it had its first name only later.
+    maker_stack: Stack = ()
 
 
 @dataclass(frozen=True)

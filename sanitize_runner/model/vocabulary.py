@@ -77,6 +77,7 @@ GapReason = Literal[
     "missing-report",
     "tool-skipped",
     "cut-input",
+    "tests-left",
 ]
 Tool = Literal["memcheck", "racecheck", "initcheck", "synccheck"]
 Severity = Literal["error", "warning"]

@@ -78,6 +78,7 @@ def _joined(shards: list[Results]) -> Results:
         environment=_environment([shard.environment for shard in shards]),
         merged_from=members,
         tools_left=list(dict.fromkeys(tool for shard in shards for tool in shard.tools_left)),
+        pools_left_on=sorted({pool for shard in shards for pool in shard.pools_left_on}),
     )
 
 

@@ -13,6 +13,7 @@ from sanitize_runner.model.location import Excerpt, Location
 from sanitize_runner.model.names import base_name, path_parts
 from sanitize_runner.model.options import SourceOptions
 from sanitize_runner.model.wording import clipped
+from sanitize_runner.sources import embedded
 from sanitize_runner.sources.source_file import SourceFile
 
 #: Of the files that pass through the C preprocessor.
@@ -65,7 +66,8 @@ class SourceTree:
             return None
         paths = self.candidates(printed)
         source = self._read(paths[0]) if len(paths) == 1 else None
-        return source if source and (line or 0) <= len(source.lines) else None
+        is_long_enough = source and (line or 0) <= len(source.lines)
+        return embedded.at_line(source, line) if source and is_long_enough else None
 
     def location(self, file: str | None, line: int | None, function: str | None = None) -> Location:
         source = self.find(file, line)

@@ -7,6 +7,7 @@ command line, or in the working folder's `judged.cu`, is played. Each call is ap
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -34,7 +35,10 @@ summary = len(text) if summary < 0 else summary
 if scene["outlives_its_target"]:
     signal.signal(signal.SIGTERM, lambda *_: None)
 log.write_text(text[:summary])
+os.environ["STAND_IN_LOG"] = str(log)  # a target may add records of its own
 code = subprocess.call(words, close_fds=False) if scene["runs"] else 0
+if added := len(re.findall(r"(?m)^=+ \w", log.read_text()[summary:])):
+    text = f"{text[:summary]}========= ERROR SUMMARY: {added} errors\n"
 time.sleep(scene["seconds"])
 if scene["prints"]:
     os.write(2, scene["prints"].encode())

@@ -1,0 +1,117 @@
+"""Runs the user's pytest, with a desk for each of its processes."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from sanitize_runner.capture import Capture
+from sanitize_runner.collect.pass_queue import PassQueue
+from sanitize_runner.collect.pass_result import Part, PassResult
+from sanitize_runner.collect.pass_runner import PassRunner
+from sanitize_runner.collect.plan import Pass
+from sanitize_runner.collect.progress import Progress
+from sanitize_runner.collect.schedule import self_tested
+from sanitize_runner.collect.suite.command import with_plugin
+from sanitize_runner.collect.suite.desk import Desk
+from sanitize_runner.collect.suite.listener import Listener
+from sanitize_runner.collect.suite.tally import Front, Tally
+from sanitize_runner.collect.suite.verdict import Judge, Verdict
+from sanitize_runner.collect.suite.worker import Setup
+from sanitize_runner.knowledge.strictness import options_of
+from sanitize_runner.model.coverage import Coverage, Job
+from sanitize_runner.model.options import ProgramOptions
+from sanitize_runner.model.report import Run
+from sanitize_runner.model.vocabulary import Tool
+from sanitize_runner.process.transcript import Transcript
+from sanitize_runner.sources import symbols
+from sanitize_runner.sources.tree import SourceTree
+
+_TESTS_FAILED = 1  # pytest's exit code
+_MAX_FRONTS = 1024
+
+
+@dataclass(frozen=True)
+class Suite:
+    queue: PassQueue
+    tools: Sequence[Tool]
+    scratch: Path
+    tree: SourceTree
+    job: Job
+    judge: Judge
+    _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
+
+    def check(self, plans: Sequence[Pass]) -> list[PassResult]:
+        """`plans` are the repeats of the first tool. Only the first shows pytest's output."""
+        results: list[PassResult] = []
+        for plan in plans:
+            if not self.queue.runner.stop.reason:
+                tallies = [Tally(plan), *(Tally(plan.with_tool(tool)) for tool in self.tools[1:])]
+                self.queue.runner.progress.say(", ".join(each.plan.label for each in tallies))
+                front = self._run_pytest(tallies, echo=not results)
+                results += (each.result(front, self.queue.runner.program) for each in tallies)
+        results.sort(key=lambda each: self.tools.index(each.plan.tool))
+        return self_tested(self.queue, results)
+
+    def _run_pytest(self, tallies: list[Tally], *, echo: bool) -> Front:
+        runner, words = self.queue.runner, self.queue.program.command(None) or []
+        set_up = partial(Setup, _for_workers(runner, echo=echo), words, self.scratch)
+        desks: list[Desk] = []
+        served: list[Future[None]] = []
+        is_over = threading.Event()
+        command = with_plugin(words, "pytest_front")
+        transcript = Transcript(before_echo=runner.progress.make_way_for)
+        with Listener(self.scratch) as listener, ThreadPoolExecutor(1 + _MAX_FRONTS) as threads:
+
+            def answer_calls() -> None:
+                while channel := listener.accept(is_over.is_set):
+                    desks.append(Desk(channel, self._judge_parts))
+                    served.append(threads.submit(desks[-1].serve, set_up, tallies))
+
+            served.append(threads.submit(answer_calls))
+            try:
+                ended = runner.supervise(
+                    command, transcript, lambda: None, echo=echo, variables=listener.variables
+                )
+            finally:
+                is_over.set()
+        for each in served:
+            each.result()  # raises what its thread raised
+        is_ours = any(d.failed_by_us for d in desks) and not any(d.failed_by_itself for d in desks)
+        tests = list(dict.fromkeys(test for desk in desks for test in desk.collected))
+        is_ours &= ended.code == _TESTS_FAILED
+        return Front(words, ended, transcript.tail, tests, has_failed_for_us=is_ours)
+
+    def _judge_parts(self, parts: Sequence[tuple[Tally, Part]]) -> Verdict:
+        pools_off = options_of([], {**os.environ, **self.queue.runner.pool_switches})
+        runs = tuple(
+            Run.covering(
+                Coverage(job=self.job, tool=tally.plan.tool, options=pools_off),
+                id=tally.id,
+                purpose="check",
+                label=tally.plan.label,
+            )
+            for tally, _ in parts
+        )
+        seen = tuple(part.observed_as(run) for (_, part), run in zip(parts, runs, strict=True))
+        frames = (frame for each in seen for frame in each.sites.frames())
+        with self._one_at_a_time:  # the sources' caches are not made for threads
+            return self.judge(Capture(seen, runs, (), symbols.resolve(frames, self.tree)))
+
+
+def _for_workers(runner: PassRunner, *, echo: bool) -> PassRunner:
+    """The screen is pytest's. Only what a test prints under `-s` goes to it."""
+    silent = Progress()
+    if echo:
+        silent.stdout, silent.stderr = runner.progress.stdout, runner.progress.stderr
+    return replace(
+        runner,
+        progress=silent,
+        preview=lambda sites: [],
+        stdin=subprocess.DEVNULL,
+        program=ProgramOptions(),
+    )

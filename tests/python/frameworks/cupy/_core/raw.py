@@ -1,0 +1,2 @@
+def _get_raw_module(code, path, options, backend):
+    return code, options
