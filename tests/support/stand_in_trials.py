@@ -6,6 +6,7 @@ from pathlib import Path
 from sanitize_runner import Settings
 from sanitize_runner.collect.check import Check
 from sanitize_runner.collect.progress import Progress
+from sanitize_runner.collect.suite.verdict import Verdict
 from sanitize_runner.collect.target import Target
 from sanitize_runner.collect.trials import Trials
 from sanitize_runner.collect.workspace import workspace
@@ -22,7 +23,8 @@ def checked(sanitizer, *words, stop=None, **given):
     options, sources = CheckOptions.of(settings), SourceOptions.of(settings)
     tree = SourceTree.of(sources, own_log=True)
     with workspace(options.log_dir) as folders:
-        first = Check(target, options, tree, Progress(), stop).carry_out(folders, lambda sites: [])
+        check = Check(target, options, tree, Progress(), stop)
+        first = check.carry_out(folders, lambda sites: [], lambda capture: Verdict())
         yield Trials(target, options, sources, first, folders.scratch, stop), first, tree
 
 
