@@ -50,6 +50,7 @@ def _launch(group: LaunchGroup, recording: Recording) -> MeasuredLaunch:
         stack=first.capture_stack or first.stack,
         number=only.number if only else None,
         number_of_kernel=only.number_of_kernel if only else None,
+        lookup=only.lookup if only else None,
     )
 
 

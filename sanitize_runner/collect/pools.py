@@ -8,7 +8,7 @@ from sanitize_runner.aggregate.sites import Sites, error_of
 from sanitize_runner.capture import Pools
 from sanitize_runner.collect.python_guest import Guest
 from sanitize_runner.guest import signs
-from sanitize_runner.knowledge.pools import CAPTURE_ERRORS, POOL_SWITCHES, POOLS
+from sanitize_runner.knowledge.pools import CAPTURE_ERRORS, FRAMEWORKS, POOL_SWITCHES, SWITCHES
 from sanitize_runner.model.names import base_name
 from sanitize_runner.model.recording import Process
 
@@ -25,13 +25,13 @@ def pools_in_use(
     """`processes` are those that the recorder saw use CUDA."""
     variables = {**os.environ, **switches}
     off = guest.subjects_of(signs.POOL_OFF) - guest.subjects_of(signs.POOL_ON)
-    off |= {name for name, pool in POOLS.items() if pool.switch in set(variables.items())}
+    off |= {module for module, switch in SWITCHES.items() if switch in variables.items()}
     used = guest.subjects_of(signs.IMPORTED) | ({"torch"} if links_torch else set())
     entered = guest.subjects_of(signs.ENTERED)
     pythons = {str(each.pid) for each in processes if base_name(each.program).startswith("python")}
     return Pools(
-        off=tuple(pool.framework for name, pool in POOLS.items() if name in used & off),
-        left_on=tuple(pool.framework for name, pool in POOLS.items() if name in used - off),
+        off=tuple(name for module, name in FRAMEWORKS.items() if module in used & off),
+        left_on=tuple(name for module, name in FRAMEWORKS.items() if module in used - off),
         may_be_others=bool(pythons - entered) if processes else not entered,
     )
 

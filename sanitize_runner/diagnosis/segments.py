@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sanitize_runner.diagnosis import addresses
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
+from sanitize_runner.knowledge.pools import SWITCHES
 
 _MIB = 1 << 20
 _HUGE = range(1 << 30, 1 << 40)
@@ -17,8 +18,8 @@ class _Pool(NamedTuple):
     #: A pattern for the host's frames.
     frames: str
     sizes: Container[int]
-    variable: str
-    off: str
+    #: Its key in `SWITCHES`.
+    module: str
 
 
 _POOLS = (
@@ -26,11 +27,10 @@ _POOLS = (
         "PyTorch's caching allocator",
         r"libtorch|libc10|/torch/|\bat::|triton|cuda_utils\.cpython|^_call_impl ",
         (2 * _MIB, 20 * _MIB),
-        "PYTORCH_NO_CUDA_MEMORY_CACHING",
-        "1",
+        "torch",
     ),
-    _Pool("TensorFlow's memory pool", r"tensorflow", _HUGE, "TF_GPU_ALLOCATOR", "cuda_malloc"),
-    _Pool("JAX's memory pool", r"xla_|jaxlib", _HUGE, "XLA_PYTHON_CLIENT_ALLOCATOR", "platform"),
+    _Pool("TensorFlow's memory pool", r"tensorflow", _HUGE, "tensorflow"),
+    _Pool("JAX's memory pool", r"xla_|jaxlib", _HUGE, "jax"),
 )
 
 
@@ -42,12 +42,13 @@ def beyond_a_segment(case: Case) -> Hypothesis | None:
         return None
     frames = [f"{f.function} {f.module} {f.file}" for f in case.message.host_stack]
     for pool in pools:
-        is_on = case.options.get(pool.variable) != pool.off
+        variable, off = SWITCHES[pool.module]
+        is_on = case.options.get(variable) != off
         if is_on and any(re.search(pool.frames, each) for each in frames):
             return suppose(
                 "before-a-segment" if near.offset < 0 else "past-a-segment",
                 "possible",
                 pool=pool.owner,
-                switch=Code(f"{pool.variable}={pool.off}"),
+                switch=Code(f"{variable}={off}"),
             )
     return None

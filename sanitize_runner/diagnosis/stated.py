@@ -6,7 +6,7 @@ from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
 from sanitize_runner.knowledge.libraries import is_python
 from sanitize_runner.knowledge.topics import topics
-from sanitize_runner.knowledge.torch_operations import limit_in
+from sanitize_runner.knowledge.torch_operations import limit_in, operation_named
 from sanitize_runner.knowledge.xids import xid
 from sanitize_runner.model.names import base_name
 from sanitize_runner.model.records import Flaw
@@ -62,6 +62,13 @@ def stream_order(case: Case) -> Iterator[Hypothesis]:
     yield suppose(reason, "certain", whole=case.message.size)
 
 
+def _measured_limit(case: Case) -> int | None:
+    """Only where the lookup that Python was in is the one that failed."""
+    lookup = case.measured.launch and case.measured.launch.lookup
+    is_it = lookup and operation_named(lookup.operation) == case.torch_operation
+    return lookup.limit if lookup and is_it else None
+
+
 def assertion(case: Case) -> Iterator[Hypothesis]:
     told = case.fault.assertion
     if operation := case.torch_operation:
@@ -71,7 +78,7 @@ def assertion(case: Case) -> Iterator[Hypothesis]:
             "certain" if told else "likely",
             wrong=operation.wrong,
             advice=operation.advice,
-            limit=limit_in(told) if told else None,
+            limit=(limit_in(told) if told else None) or _measured_limit(case),
             condition=Code(told.condition) if told else None,
             place=f"{base_name(written.file or '')}:{written.line}" if written else None,
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sanitize_runner.model.records import Stack
-from sanitize_runner.model.values import FaultingThread, Tensor, Value
+from sanitize_runner.model.values import FaultingThread, Lookup, Tensor, Value
 from sanitize_runner.model.vocabulary import Index3
 
 
@@ -51,6 +51,7 @@ class MeasuredLaunch:
     #: Among all launches of the process, and among those of this kernel; both from 1.
     number: int | None = None
     number_of_kernel: int | None = None
+    lookup: Lookup | None = None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BeforeValidator, PlainSerializer
 
 from sanitize_runner.model.records import Frame, Stack
-from sanitize_runner.model.values import FaultingThread, Tensor, Value
+from sanitize_runner.model.values import FaultingThread, Lookup, Tensor, Value
 from sanitize_runner.model.vocabulary import Index3
 
 _T = TypeVar("_T")
@@ -106,6 +106,8 @@ class Launch:
     result: int | None = 0
     #: For a kernel in a graph, where it was captured, if just one place fits.
     capture_stack: Stack = ()
+    #: What Python was doing.
+    lookup: Lookup | None = None
 
     @property
     def module(self) -> str | None:

@@ -51,6 +51,14 @@ class Tensor:
 
 
 @dataclass(frozen=True)
+class Lookup:
+    """A PyTorch operation that takes indices, and the size of the dimension that they go into."""
+
+    operation: str
+    limit: int
+
+
+@dataclass(frozen=True)
 class FrameValues:
     function: str
     file: str | None

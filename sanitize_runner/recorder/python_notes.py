@@ -1,4 +1,4 @@
-"""Reads what `guest/notebook.py` wrote: the tensors behind buffers, and arguments by name."""
+"""Reads what `guest/notebook.py` wrote: the tensors behind buffers, and what launches meant."""
 
 import json
 import math
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sanitize_runner.guest.notebook import SUFFIX
 from sanitize_runner.model.recording import Buffer, Launch, Process
 from sanitize_runner.model.records import Frame
-from sanitize_runner.model.values import Pointee, Tensor, Value
+from sanitize_runner.model.values import Lookup, Pointee, Tensor, Value
 
 
 class _TensorNote(NamedTuple):
@@ -34,12 +34,20 @@ class _LaunchNote(NamedTuple):
     arguments: list[tuple[str, int, str | None, int | None]]
 
 
+class _LookupNote(NamedTuple):
+    since: int
+    until: int
+    operation: str
+    limit: int
+
+
 class PythonNotes:
     """Of one process."""
 
     def __init__(self, folder: Path, pid: int) -> None:
         self._tensors: dict[int, list[_TensorNote]] = defaultdict(list)
         self._launches: list[_LaunchNote] = []
+        self._lookups: list[_LookupNote] = []
         for path in folder.glob(f"{pid}.*{SUFFIX}"):
             for line in path.read_bytes().splitlines():
                 with suppress(ValueError, TypeError):  # the last may be cut
@@ -48,13 +56,22 @@ class PythonNotes:
     def _add(self, kind: str, *fields: object) -> None:
         if kind == "launch":
             self._launches.append(_LaunchNote._make(fields))
+        elif kind == "lookup":
+            self._lookups.append(_LookupNote._make(fields))
         else:
             note = _TensorNote._make(fields)
             self._tensors[note.address].append(note)
 
     def added_to(self, process: Process) -> Process:
         buffers = (replace(each, tensor=self._tensor(each)) for each in process.buffers)
-        return replace(process, buffers=tuple(buffers))
+        launches = (replace(each, lookup=self._lookup(each)) for each in process.launches)
+        return replace(process, buffers=tuple(buffers), launches=tuple(launches))
+
+    def _lookup(self, launch: Launch) -> Lookup | None:
+        """The innermost, where a line that has one calls another."""
+        around = (each for each in self._lookups if each.since < launch.moment <= each.until)
+        note = min(around, key=lambda each: each.until - each.since, default=None)
+        return Lookup(note.operation, note.limit) if note else None
 
     def _tensor(self, buffer: Buffer) -> Tensor | None:
         """The first that fills it. A slice, or a tensor in a pool, says nothing of its end."""

@@ -71,18 +71,18 @@ def test_triton_gets_its_mask():
 
 
 @pytest.mark.parametrize(
-    ("framework", "words", "line", "cause"),
+    ("framework", "words", "line", "told"),
     [
         ("cupy", ["cupy_diff.py"], 6, "off-by-one"),
         ("numba", ["numba_blur.py"], 9, "missing-bounds-check"),
-        ("torch", ["embed.py"], 12, None),
-        ("torch", ["compiled.py", "bug"], 5, None),
+        ("torch", ["embed.py"], 12, "below 128"),
+        ("torch", ["compiled.py", "bug"], 5, "below 100"),
     ],
 )
-def test_a_fault_is_on_the_users_own_line(framework, words, line, cause):
+def test_a_fault_is_on_the_users_own_line(framework, words, line, told):
     [finding] = check(framework, *words).findings
     assert place(finding.location) == f"{words[0]}:{line}"
-    assert cause in (None, finding.diagnosis.cause)
+    assert told in f"{finding.diagnosis.cause} {finding.diagnosis.summary}"
 
 
 @pytest.mark.parametrize(("framework", "script"), [("torch", "train.py"), ("jax", "jax_mlp.py")])

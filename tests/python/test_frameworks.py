@@ -9,7 +9,7 @@ import pytest
 
 from sanitize_runner.formats import measurements, phrases
 from tests.diagnosis.scene import line_of
-from tests.support import cli_json
+from tests.support import cli_json, numbers_in
 
 PRELUDE = "import cupy, fake_gpu, triton\n"
 
@@ -45,7 +45,6 @@ def test_a_pool_that_stayed_on_stands_beside_the_verdict(check, script, options)
 
 
 def test_a_pool_that_a_variable_left_on_is_named_only_if_it_is_used(check):
-    Path("torch.py").touch()
     switch = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "0"}
     assert check("import torch", **switch).pools_left_on == ["PyTorch"]
     assert check("import cupy", **switch).pools_left_on == []
@@ -268,6 +267,28 @@ fake_gpu.overrun("read", "saxpy", __file__, 7, second, [(3, t, 768 + t) for t in
     assert finding.diagnosis.cause == "missing-bounds-check"
     assert (finding.buffer.name, finding.buffer.passed_as) == ("second", "y")
     assert finding.allocated_at.line == 10
+
+
+@pytest.mark.parametrize(
+    ("lookup", "limit"),
+    [
+        ("F.embedding(ids, table)", 128),
+        ("F.cross_entropy(table, ids)", 64),
+        ("table.gather(1, ids[:, None])", 64),
+        ("torch.gather(table, index=ids, dim=-2)", 128),
+        ("table[ids]", 128),
+        ("table.shape = 4, 2048\ntable[ids]", 4),
+        ("F.embedding(ids[slices], table)", 128),
+        ("table[:, 0].gather(0, ids)", None),
+        ("table[slices]; other[ids]", None),
+        ("table[slices].gather(1, ids)", None),
+    ],
+)
+def test_a_failed_lookup_has_its_limit_or_none(check, lookup, limit):
+    script = "import torch, torch.nn.functional as F\nslices = slice(2)\n"
+    script += "table, other, ids = torch.Tensor(128, 64), torch.Tensor(9), torch.Tensor(130)\n"
+    [finding] = check(script + lookup).findings
+    assert numbers_in(finding.diagnosis.summary) == ([limit] if limit else [])
 
 
 @pytest.mark.parametrize("error", [0, 719])
