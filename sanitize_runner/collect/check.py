@@ -14,6 +14,7 @@ from sanitize_runner.collect.live_status import Preview
 from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
+from sanitize_runner.collect.passes import Passes
 from sanitize_runner.collect.plan import Pass, chosen_tools, first_passes, likely_builds
 from sanitize_runner.collect.pools import pool_switches, pools_in_use
 from sanitize_runner.collect.program import Program
@@ -29,35 +30,16 @@ from sanitize_runner.collect.users_flags import notes_on, users_flags
 from sanitize_runner.collect.workspace import Workspace
 from sanitize_runner.errors import InputError
 from sanitize_runner.knowledge.gaps import gap
-from sanitize_runner.logs.files import recording_of
-from sanitize_runner.model.coverage import Coverage, Job
+from sanitize_runner.model.coverage import Job
 from sanitize_runner.model.options import CheckOptions
-from sanitize_runner.model.recording import Recording
-from sanitize_runner.model.report import Gap, Run
+from sanitize_runner.model.report import Gap
 from sanitize_runner.model.vocabulary import GapReason
 from sanitize_runner.process.stdin_spool import StdinSpool, spool_at
 from sanitize_runner.process.stop import Stop
-from sanitize_runner.recorder import saved
-from sanitize_runner.sources import symbols
 from sanitize_runner.sources.tree import SourceTree
 from sanitize_runner.toolchain.gpu import find_driver, has_driver_library
 from sanitize_runner.toolchain.nvcc import find_nvcc
 from sanitize_runner.toolchain.sanitizer import Sanitizer, find_sanitizer
-
-
-@dataclass(frozen=True)
-class _Passes:
-    results: Sequence[PassResult] = ()
-    #: What stands in the way of the whole check rather than of one pass.
-    gaps: Sequence[Gap] = ()
-    host_check: Run | None = None
-
-    def recording_of(self, result: PassResult) -> Recording | None:
-        """With the values that a later pass read from a core dump. None if it saw no CUDA."""
-        if not result.recording or not result.recording.processes:
-            return None
-        thread = next((each.thread for each in self.results if each.thread), None)
-        return replace(result.recording, thread=thread)
 
 
 @dataclass(frozen=True)
@@ -108,7 +90,7 @@ class Check:
     ) -> Capture:
         obstacles = self._obstacles(program, likely_builds(self._tools[0], self._options.schedule))
         if obstacles or not self._sanitizer:
-            return self._capture(program, _Passes(gaps=obstacles))
+            return self._capture(program, Passes(gaps=obstacles))
         spool = None if self._runs_once else folders.scratch / "stdin"
         stdin = spool_at(spool) if spool else None
         runner = replace(self._runner(self._sanitizer, folders), preview=preview, stdin=stdin)
@@ -121,18 +103,16 @@ class Check:
             if self._may_run_again and len(plans) == 1 and plans[0].tool == "memcheck":
                 passes = self._with_follow_ups(queue, passes)
         if self._options.log_dir:
-            self._keep(passes)
+            passes.save_recordings(with_values=self._options.keeps_values)
         return replace(self._capture(program, passes, runner), stdin=spool)
 
     def try_out(self, program: Program, folders: Workspace, rerun: Rerun) -> Capture:
         """Checks another build of the same job, with no follow-up passes."""
         if not program.is_built:
-            return self._capture(
-                program, _Passes(gaps=[gap(program.stop.reason or "build-failed")])
-            )
+            return self._capture(program, Passes(gaps=[gap(program.stop.reason or "build-failed")]))
         obstacles = self._obstacles(program)
         if obstacles or not self._sanitizer:
-            return self._capture(program, _Passes(gaps=obstacles))
+            return self._capture(program, Passes(gaps=obstacles))
         runner = self._runner(self._sanitizer, folders)
         runner = replace(
             runner,
@@ -146,12 +126,6 @@ class Check:
         ]
         passes = self._make_checks(PassQueue(program, runner, jobs=1), plans)
         return self._capture(program, passes, runner)
-
-    def _keep(self, passes: _Passes) -> None:
-        for result in (each for one in passes.results for each in (one, *one.workers)):
-            if result.log and (recording := passes.recording_of(result)):
-                kept = recording if self._options.keeps_values else recording.redacted()
-                saved.save(kept, recording_of(Path(result.log)))
 
     def _obstacles(self, program: Program, likely_next: Sequence[Variant] = ()) -> list[Gap]:
         gaps = [gap(reason) for reason in self._what_is_missing()]
@@ -206,27 +180,27 @@ class Check:
         may_list = not is_recorded and "dump-kernel-launches" in runner.sanitizer.options
         return first_passes(self._target, self._tools[0], schedule, may_list_launches=may_list)
 
-    def _make_checks(self, queue: PassQueue, plans: list[Pass]) -> _Passes:
+    def _make_checks(self, queue: PassQueue, plans: list[Pass]) -> Passes:
         return self._as_passes(make_checks(queue, plans, self._tools[1:]), queue, plans)
 
     def _check_suite(
         self, queue: PassQueue, plans: list[Pass], folders: Workspace, judge: Judge
-    ) -> _Passes:
+    ) -> Passes:
         from sanitize_runner.collect.suite.session import Suite
 
         suite = Suite(queue, self._tools, folders.scratch, self._tree, self._job, judge)
         return self._as_passes(suite.check(plans), queue, plans)
 
-    def _as_passes(self, checks: list[PassResult], queue: PassQueue, plans: list[Pass]) -> _Passes:
+    def _as_passes(self, checks: list[PassResult], queue: PassQueue, plans: list[Pass]) -> Passes:
         planned = len(plans) * len(self._tools)
-        return _Passes(checks, list(self._circumstances(checks, planned, queue.program)))
+        return Passes(checks, list(self._circumstances(checks, planned, queue.program)))
 
-    def _with_follow_ups(self, queue: PassQueue, passes: _Passes) -> _Passes:
+    def _with_follow_ups(self, queue: PassQueue, passes: Passes) -> Passes:
         if not passes.results:
             return passes
         host_check = locate_host_crash(queue, passes.results[0])
         later = follow_up(queue, passes.results[0], reads_values=self._options.keeps_values)
-        return _Passes([*passes.results, *later], passes.gaps, host_check)
+        return Passes([*passes.results, *later], passes.gaps, host_check)
 
     def _circumstances(
         self, checks: list[PassResult], planned: int, program: Program
@@ -253,32 +227,12 @@ class Check:
         return pools_in_use(runner.guest, self._switches, processes, links_torch=links_torch)
 
     def _capture(
-        self, program: Program, passes: _Passes, runner: PassRunner | None = None
+        self, program: Program, passes: Passes, runner: PassRunner | None = None
     ) -> Capture:
-        target, job, recorder = self._target, self._job, runner and runner.recorder
-        results = [*passes.results, *(each for one in passes.results for each in one.workers)]
-        runs = {each.id: each.as_run(job, target.digest) for each in results}
-        if not runs:
-            idle = Run.covering(
-                Coverage(job=job), purpose="check", label="nothing ran", job=target.digest
-            )
-            runs[idle.id] = idle
-        counted = [each for each in passes.results if not each.is_discarded]
-        checks = [each for each in counted if each.plan.purpose == "check"]
-        used = {each.plan.tool for each in checks}
-        observations = tuple(o for each in counted for o in each.observed_as(runs[each.id]))
-        frames = (frame for each in observations for frame in each.sites.frames())
-        return Capture(
-            observations=observations,
-            runs=(*runs.values(), *filter(None, [passes.host_check])),
-            gaps=(
-                *(each.model_copy(update={"run": next(iter(runs))}) for each in passes.gaps),
-                *(each for check in checks for each in check.gaps),
-            ),
-            symbols=symbols.resolve(frames, self._tree),
-            recordings={
-                each.id: recording for each in counted if (recording := passes.recording_of(each))
-            },
+        target, recorder = self._target, runner and runner.recorder
+        used = {each.plan.tool for each in passes.checks}
+        return replace(
+            passes.captured(self._job, target.digest, self._tree),
             notes=(
                 *(f"To build it, we added {described(each)}." for each in program.remedies),
                 *(recorder.notes if recorder else ()),
@@ -289,6 +243,5 @@ class Check:
             tools=self._tools,
             builds=program.builds,
             environment=environment.describe(self._nvcc, self._sanitizer, self._switches),
-            pools=self._pools(runner, checks),
-            used_no_cuda=bool(checks) and all(check.used_no_cuda for check in checks),
+            pools=self._pools(runner, passes.checks),
         )

@@ -31,7 +31,7 @@ class PassResult:
     id: str
     plan: Pass
     command: list[str]
-    #: None for a suite, whose workers have the logs.
+    #: Of a suite, that of its first worker, if it had any.
     log: str | None
     #: As a coverage holds them.
     options: Mapping[str, str]

@@ -44,8 +44,13 @@ class _Lane:
         plan = replace(self.tally.plan, needs_a_kernel=False)  # another worker may launch one
         self._worker = worker = Worker(self._setup, plan, self.tally.id)
         turn = worker.collect()
+        result, recorder = worker.result, self._setup.runner.recorder
+        program = self._setup.words[0]
+        if result and recorder and recorder.has_kept_from_starting(program, result.output_tail):
+            self._start()
+            return
         self._keep(turn.part)
-        if result := worker.result:
+        if result:
             said = [each.message for each in result.gaps] + [turn.output or result.output_tail]
             self._obstacle = "pytest did not get past collecting under the sanitizer.\n"
             self._obstacle += "\n".join(said).strip()

@@ -62,7 +62,7 @@ class Tally:
             id=self.id,
             plan=self.plan,
             command=front.command,
-            log=None,
+            log=workers[0].log if workers else None,
             options=workers[0].options if workers else {},
             is_filtered=is_filtered,
             sites=Sites(),
