@@ -39,6 +39,8 @@ class Pools:
     left_on: tuple[str, ...] = ()
     #: It may have run a Python that we could not look into.
     may_be_others: bool = False
+    #: `torch.compile` was asked for CUDA graphs, which need a pool.
+    are_graphs_off: bool = False
 
 
 @dataclass(frozen=True)

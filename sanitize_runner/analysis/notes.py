@@ -78,6 +78,8 @@ def _limits_of_a_clean_result(runs: list[Run]) -> Iterator[str]:
 def _on_pools(pools: Pools, *, has_findings: bool) -> Iterator[str]:
     if pools.off:
         yield f"A memory pool hides overruns, so we turned off that of {listed(pools.off)}."
+    if pools.are_graphs_off:
+        yield "CUDA graphs need that pool, so `torch.compile` ran its kernels without them."
     if pools.left_on:
         yield f"The memory pool of {listed(pools.left_on)} stayed on, and hides overruns inside it."
     if pools.may_be_others and not has_findings:

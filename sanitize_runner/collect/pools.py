@@ -33,6 +33,7 @@ def pools_in_use(
         off=tuple(name for module, name in FRAMEWORKS.items() if module in used & off),
         left_on=tuple(name for module, name in FRAMEWORKS.items() if module in used - off),
         may_be_others=bool(pythons - entered) if processes else not entered,
+        are_graphs_off=bool(guest.subjects_of(signs.GRAPHS_OFF)),
     )
 
 

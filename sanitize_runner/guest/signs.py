@@ -6,8 +6,9 @@ import os
 from contextlib import suppress
 
 KEEP_POOLS = "keep-pools"
-#: These are followed by a process id, and by a module's name.
-ENTERED, IMPORTED, POOL_OFF, POOL_ON = "entered", "imported", "pool-off", "pool-on"
+#: This is followed by a process id, and the rest by a module's name.
+ENTERED = "entered"
+IMPORTED, POOL_OFF, POOL_ON, GRAPHS_OFF = "imported", "pool-off", "pool-on", "graphs-off"
 
 
 class Signs:

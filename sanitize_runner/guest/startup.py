@@ -6,7 +6,7 @@ import os
 from functools import partial
 from typing import Any
 
-from . import launches, line_info, pools, tracer
+from . import graphs, launches, line_info, pools, tracer
 from .imports import Watcher
 from .signs import ENTERED, IMPORTED, KEEP_POOLS, POOL_OFF, Signs
 
@@ -23,6 +23,7 @@ def start(folder: str) -> None:
     os.register_at_fork(after_in_child=enter)
     for name in _FRAMEWORKS:
         watcher.after(name, partial(_turn_its_pool_off, name, signs))
+    watcher.after("torch", partial(graphs.turn_off, signs))
     for switches in (line_info.SWITCHES, launches.SWITCHES, tracer.SWITCHES):
         for name, switch in switches.items():
             watcher.after(name, switch)

@@ -69,7 +69,7 @@ GAPS: dict[GapReason, tuple[str, str]] = {
     "allocator-conflict": (
         "CUDA graph capture failed because we had turned the memory pool off.",
         "Check again with graphs off in the program, or with `run --keep-allocator`, which hides "
-        "overruns. `reduce-overhead` also needs `run --sanitizer-flag=--show-backtrace=device`.",
+        "overruns.",
     ),
     "tool-error": ("The sanitizer itself failed, or checked only in part.", _DOCTOR),
     "unprinted-errors": (

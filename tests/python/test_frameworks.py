@@ -50,6 +50,19 @@ def test_a_pool_that_a_variable_left_on_is_named_only_if_it_is_used(check):
     assert check("import cupy", **switch).pools_left_on == []
 
 
+@pytest.mark.parametrize(
+    ("mode", "options", "has_graphs", "is_told"),
+    [
+        ("reduce-overhead", [], False, True),
+        ("reduce-overhead", ["--keep-allocator"], True, False),
+        ("default", [], False, False),
+    ],
+)
+def test_torch_compile_makes_no_graph_with_the_pool_off(check, mode, options, has_graphs, is_told):
+    report = check(f"import torch; print(any(torch.compile({mode!r}).config.values()))", *options)
+    assert (said(report), any("graphs" in e for e in report.notes)) == (str(has_graphs), is_told)
+
+
 def test_a_python_that_we_cannot_reach_is_owned_up_to(check):
     script = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)"
     notes = [check(script, python=(sys.executable, *flag)).notes for flag in (["-I"], [])]

@@ -31,3 +31,11 @@ class Tensor:
 
 def gather(tensor, dim, index):
     tensor.gather(dim, index)
+
+
+class _TorchCompileInductorWrapper:
+    def __init__(self, mode):
+        self.config = {"triton.cudagraphs": True} if mode == "reduce-overhead" else {}
+
+
+compile = _TorchCompileInductorWrapper
