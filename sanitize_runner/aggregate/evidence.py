@@ -30,15 +30,16 @@ class Evidence:
     reaches: dict[Allocation | None, Reach] = field(default_factory=dict)
     #: How often each distance in bytes lay between the addresses of neighbouring threads.
     steps: dict[int, int] = field(default_factory=dict)
-    #: Up to two values of each block coordinate: enough to tell one from many.
-    block_coordinates: tuple[set[int], ...] = field(default_factory=lambda: (set(), set(), set()))
+    #: Up to two values of the block's x: enough to tell one from many.
+    block_columns: set[int] = field(default_factory=set)
     #: Block, thread along x and address of the record before.
     _last: tuple[Index3 | None, int, int] = None, -1, 0
 
     def add(self, record: Record) -> None:
-        hits = [record.hit, *record.repeats]
+        hits = [(record.block, record.thread, record.address, record.allocation), *record.repeats]
         self.count += len(hits)
-        self.hits += hits[: max(0, MAX_HITS - len(self.hits))]
+        if (room := MAX_HITS - len(self.hits)) > 0:
+            self.hits += hits[:room]
         reaches, steps = self.reaches, self.steps
         last_block, last_column, last_address = self._last
         for block, thread, address, allocation in hits:
@@ -55,7 +56,8 @@ class Evidence:
             column = thread[0] if thread else -1
             apart = column - last_column
             if block != last_block:
-                self._add_block(block)
+                if block and len(self.block_columns) < 2:
+                    self.block_columns.add(block[0])
             elif apart == 1 or apart == -1:
                 step = (address - last_address) * apart
                 if step in steps or len(steps) < _MAX_STEPS:
@@ -63,17 +65,11 @@ class Evidence:
             last_block, last_column, last_address = block, column, address
         self._last = last_block, last_column, last_address
 
-    def _add_block(self, block: Index3 | None) -> None:
-        for seen, value in zip(self.block_coordinates, block or (), strict=False):
-            if len(seen) < 2:
-                seen.add(value)
-
     def merge(self, other: "Evidence") -> None:
         self.count += other.count
         self.hits = (self.hits + other.hits)[:MAX_HITS]
         self.steps = dict(Counter(self.steps) + Counter(other.steps))
-        for seen, more in zip(self.block_coordinates, other.block_coordinates, strict=True):
-            seen |= more
+        self.block_columns |= other.block_columns
         for allocation, theirs in other.reaches.items():
             ours = self.reaches.get(allocation, theirs)
             low = min(ours, theirs, key=lambda reach: reach.lowest)

@@ -31,7 +31,8 @@ class FollowOnSorter:
         if kind == "api-error":
             self._add_api_error(record)
             return
-        self.release()
+        if self._held:
+            self.release()
         if kind == "leak":
             self._add_leak(record)
         elif (site := self._count(record)) and record.message.is_fatal:

@@ -1,6 +1,5 @@
 """A diagnosed fault -> a Finding that holds all that any format needs."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from itertools import islice
 
@@ -164,12 +163,12 @@ def _accesses(case: Case, explanation: Explanation) -> Accesses | None:
 
 
 def _hits(fault: Fault) -> list[BlockHits]:
-    threads: dict[Index3, set[Index3]] = defaultdict(set)
-    for block, thread, *_ in fault.evidence.hits:
+    threads: dict[Index3, list[Index3]] = {}
+    for block, thread, _, _ in fault.evidence.hits:
         if block and thread:
-            threads[block].add(thread)
+            threads.setdefault(block, []).append(thread)
     return [
-        BlockHits(block=block, threads=sorted(threads[block]))
+        BlockHits(block=block, threads=sorted(set(threads[block])))
         for block in sorted(threads)[:_MAX_BLOCKS]
     ]
 

@@ -57,7 +57,7 @@ def landing(case: Case, buffer: Culprit | None) -> Landing | None:
     # The accesses that have another neighbour may be through another pointer of the line.
     mine = next((h[3] for h in hits if match and h[2] == match.logged.address), allocation)
     reach = evidence.reaches.get(mine) or min(evidence.reaches.values(), key=lambda r: r.lowest)
-    sample = {address for *_, address, nearest in hits if address and nearest == mine}
+    sample = {address for _, _, address, nearest in hits if address and nearest == mine}
     return Landing(reach.lowest, reach.highest, tuple(sorted(sample)), allocation)
 
 

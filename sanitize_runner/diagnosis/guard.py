@@ -39,8 +39,8 @@ def _surplus_threads(overrun: Overrun, open_axes: list[Axis]) -> Iterator[Hypoth
     blocks = [each.stride for each in footprint.axes if each.blocks and not each.is_open]
     is_surplus = excess is None or excess < max([footprint.spare_bytes + 1, *blocks])
     if excess is None:  # then the log must show it: the last block runs on from the very end
-        reported = overrun.case.fault.evidence.block_coordinates
-        is_rounded_up &= match.distance < footprint.item and len(reported[0]) == 1
+        reported = overrun.case.fault.evidence.block_columns
+        is_rounded_up &= match.distance < footprint.item and len(reported) == 1
     if match.region.space in ON_CHIP and not (room and length):
         return
     is_rounded_up = is_rounded_up or (excess is not None and overrun.has_the_size_of_its_data)

@@ -19,8 +19,8 @@ def index3(text: str) -> Index3:
 
 
 @lru_cache(maxsize=1024)
-def allocation(base: str, size: str) -> Allocation:
-    return Allocation(int(base, 16), grammar.number(size))
+def allocation(base: str | None, size: str) -> Allocation | None:
+    return Allocation(int(base, 16), grammar.number(size)) if base else None
 
 
 class Draft:

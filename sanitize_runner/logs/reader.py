@@ -1,6 +1,7 @@
 """A text log, fed in chunks of any size -> batches of events. Serves files and live logs alike."""
 
 from sanitize_runner.logs.decode import MAX_LINE, LineDecoder
+from sanitize_runner.logs.floods import flood_in
 from sanitize_runner.logs.program_output import OutputScanner
 from sanitize_runner.logs.streams import MAX_STREAMS, Router, Stream
 from sanitize_runner.logs.text import Shapes, TextStream
@@ -46,19 +47,17 @@ class TextReader:
         return batches + [Batch(UNMARKED, [remark("over-limit", text)]) for text in passed]
 
     def _read(self, text: str) -> list[Batch]:
-        flood = self._shapes.flood_in(text) if self._packs_floods else None
-        if not flood:
-            return self._route(text)
-        start, record, end = flood
-        batches = self._route(text[:start])
-        stream = self._router.stream_with_no_prefix
-        if stream is None:
-            return batches + self._route(text[start:])
-        batches.append(Batch(stream.number, [*self._streams[stream].flush(), record], stream.rank))
-        return batches + self._route(text[end:])
+        prefix, text = self._router.split_off_prefix(text)
+        stream = self._router.stream_with(prefix)
+        if not (stream and self._packs_floods and (flood := flood_in(text, self._shapes))):
+            return self._route(text, prefix)
+        batches = self._route(flood.before, prefix)
+        events = [*self._streams[stream].flush(), *flood.records]
+        batches.append(Batch(stream.number, events, stream.rank))
+        return batches + self._route(flood.after, prefix)
 
-    def _route(self, text: str) -> list[Batch]:
-        routed, others = self._router.route(text)
+    def _route(self, text: str, prefix: str) -> list[Batch]:
+        routed, others = self._router.route(text, prefix)
         batches = [Batch(UNMARKED, events)] if (events := self._scanner.scan(others)) else []
         for stream, lines in routed.items():
             if stream not in self._streams:

@@ -62,18 +62,30 @@ class Router:
         self._marker_is_lost = False
         self.is_over_limit = False
 
-    @property
-    def stream_with_no_prefix(self) -> Stream | None:
-        return self._by_tag.get("")
+    def stream_with(self, prefix: str) -> Stream | None:
+        return self._by_tag.get(_TIME.sub("", prefix))
 
-    def route(self, text: str) -> tuple[dict[Stream, str], list[str]]:
-        """Each stream's lines, with a bare marker in front, and the lines of no stream."""
+    def split_off_prefix(self, text: str) -> tuple[str, str]:
+        """Most chunks of a large log have one writer, whose prefix differs only in its times."""
+        prefix = text[: max(0, text.find(_LEAD, 0, _MAX_TAG))]
+        if not prefix or "\n" in prefix or prefix[-1] in '"=' or not self.stream_with(prefix):
+            return "", text
+        bare, count = re.subn(rf"\n{_at_any_time(prefix)}(?={MARKER})", "\n", f"\n{text}")
+        return (prefix, bare[1:]) if count == text.count("\n") else ("", text)
+
+    def route(self, text: str, prefix: str) -> tuple[dict[Stream, str], list[str]]:
+        """Each stream's lines, with a bare marker in front, and the lines of no stream.
+
+        `prefix` is what was split off all the lines.
+        """
         others: list[str] = []
-        if whole := self._as_one_stream(text):
-            self._latest, lines = whole
-            self._latest.last_line = lines[lines.rfind("\n", 0, -1) + 1 + len(_LEAD) : -1]
-            return {self._latest: lines}, others
-        self._route_lines(text.split("\n"), others)
+        stream = None if self._clipped or self._marker_is_lost else self.stream_with(prefix)
+        if stream and _REGULAR_LINES.fullmatch(text):
+            stream.last_line = text[text.rfind("\n", 0, -1) + 1 + len(_LEAD) : -1]
+            self._latest = stream
+            return {stream: text}, others
+        lines = text.split("\n")
+        self._route_lines([prefix + line for line in lines if line] if prefix else lines, others)
         routed = {
             stream: _LEAD + f"\n{_LEAD}".join(stream.lines) + "\n" for stream in self._touched
         }
@@ -81,20 +93,6 @@ class Router:
             stream.lines.clear()
         self._touched.clear()
         return routed, others
-
-    def _as_one_stream(self, text: str) -> tuple[Stream, str] | None:
-        """Most chunks of a large log have one writer, and need no look at each line."""
-        prefix = text[: text.find(_LEAD)]
-        if len(prefix) > _MAX_TAG or "\n" in prefix or '"' in prefix[-1:]:
-            return None
-        if self._clipped or self._marker_is_lost:
-            return None
-        if not (stream := self._by_tag.get(_TIME.sub("", prefix))):
-            return None
-        if prefix:
-            text, stripped = re.subn(rf"\n{_at_any_time(prefix)}(?==)", "\n", f"\n{text}")
-            text = text[1:] if stripped == text.count("\n") - 1 else ""
-        return (stream, text) if _REGULAR_LINES.fullmatch(text) else None
 
     def _route_lines(self, lines: list[str], others: list[str]) -> None:
         for line in lines:

@@ -5,7 +5,6 @@ changing lines are lifted out of each, and what remains is parsed once and remem
 """
 
 import re
-from itertools import repeat
 
 from sanitize_runner.logs import grammar
 from sanitize_runner.logs.draft import Draft, allocation, index3
@@ -13,13 +12,15 @@ from sanitize_runner.logs.grammar import ADDRESS, MARKER, NEAREST, THREAD
 from sanitize_runner.model.records import Event, Message, Record, remark
 
 MAX_RECORD = 4 << 20
-_FLOODING_KINDS = {"invalid-access", "uninitialized-read"}
+BLANK_LINE = f"\n{MARKER} "
+_ACCESS_KINDS = {"invalid-access", "uninitialized-read"}
 _MAX_REMEMBERED = 8 << 20  # characters
 
 # Every line here starts with the marker and a space; `streams.py` restores lost indentation.
 _BLOCK_START = re.compile(rf"\n(?={MARKER}  ?[^ \n])")
 _NEXT_LINE = rf"\n{MARKER} +"
-_CHANGING = re.compile(rf"{THREAD}(?:{_NEXT_LINE}{ADDRESS}(?:{_NEXT_LINE}{NEAREST})?)?", re.ASCII)
+TARGET = rf"{_NEXT_LINE}{ADDRESS}(?:{_NEXT_LINE}{NEAREST}|)"
+_CHANGING = re.compile(rf"{THREAD}(?:{TARGET}|)", re.ASCII)
 
 
 #: A record's text before the changing lines, what they say of the address, and the text after.
@@ -31,36 +32,9 @@ class Shapes:
 
     def __init__(self) -> None:
         self._messages: dict[_Shape, Message] = {}
+        #: Those of them that may be packed.
+        self.accesses: dict[_Shape, Message] = {}
         self._characters = 0
-        self._latest: tuple[_Shape, Message] | None = None
-
-    def flood_in(self, text: str) -> tuple[int, Record, int] | None:
-        """The first stretch that repeats the latest shape: its start, its record, and its end.
-
-        Comparing with the shape's own text is far quicker than sorting lines into blocks.
-        """
-        if not self._latest or self._latest[1].kind not in _FLOODING_KINDS:
-            return None
-        (head, state, tail), message = self._latest
-        start = text.find(f"\n{head}") + 1
-        between, position, found = f"{tail}\n{head}", start + len(head), []
-        lift, follows, stride = _CHANGING.match, text.startswith, len(between)
-        while start and (lifted := lift(text, position)) and follows(between, end := lifted.end()):
-            found.append(lifted.groups())
-            position = end + stride
-        if not found:
-            return None
-        threads, blocks, addresses, states, bases, extents = zip(*found, strict=True)
-        if set(states) != {state} or None in addresses or (None in bases and any(bases)):
-            return None
-        nearest = map(allocation, bases, extents) if bases[0] else repeat(None)
-        numbers = map(int, addresses, repeat(16))
-        first, *repeats = zip(
-            map(index3, blocks), map(index3, threads), numbers, nearest, strict=False
-        )
-        sample = text[start : text.index(between, start) + len(tail)]
-        record = Record(message, sample, first[1], first[0], first[2], first[3], repeats)
-        return start, record, position - len(head)
 
     def events(self, blocks: list[str]) -> list[Event]:
         events: list[Event] = []
@@ -68,9 +42,9 @@ class Shapes:
             if not (lifted := _CHANGING.search(text)):
                 events += _parse(text)
                 continue
-            shape = text[: lifted.start()], lifted["state"], text[lifted.end() :]
+            tail = text[lifted.end() :].removesuffix(BLANK_LINE)
+            shape = text[: lifted.start()], lifted["state"], tail
             if message := self._messages.get(shape):
-                self._latest = shape, message
                 events.append(_record(message, text, lifted))
             else:
                 events += self._learn(shape, text, lifted)
@@ -83,8 +57,11 @@ class Shapes:
             case [Record() as record] if record == _record(record.message, text, lifted):
                 if self._characters > _MAX_REMEMBERED:
                     self._messages.clear()
+                    self.accesses.clear()
                     self._characters = 0
-                self._messages[shape] = record.message
+                self._messages[shape] = message = record.message
+                if message.kind in _ACCESS_KINDS and not message.is_headless:
+                    self.accesses[shape] = message
                 self._characters += len(text)
         return events
 
@@ -97,7 +74,7 @@ def _record(message: Message, text: str, lifted: re.Match[str]) -> Record:
         index3(thread),
         index3(block),
         int(address, 16) if address else None,
-        allocation(base, extent) if base else None,
+        allocation(base, extent),
     )
 
 
@@ -126,7 +103,7 @@ class TextStream:
         return events
 
     def is_between_records(self) -> bool:
-        return self._unfinished.endswith(f"\n{MARKER} \n")
+        return self._unfinished.endswith(BLANK_LINE + "\n")
 
     def flush(self) -> list[Event]:
         text = "" if self._skipping else self._unfinished.removesuffix("\n")

@@ -128,10 +128,6 @@ class Record:
     def count(self) -> int:
         return 1 + len(self.repeats)
 
-    @property
-    def hit(self) -> Hit:
-        return self.block, self.thread, self.address, self.allocation
-
 
 class Banner(NamedTuple):
     """The start of a run."""

@@ -147,7 +147,7 @@ class Results(Model):
     @property
     def unfolded(self) -> list[Finding]:
         """The findings, with each member of one as a finding of its own."""
-        leads = (each.model_copy(update={"members": []}) for each in self.findings)
+        leads = (f.model_copy(update={"members": []}) if f.members else f for f in self.findings)
         return [*leads, *(member for each in self.findings for member in each.members)]
 
     @property

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -62,7 +62,7 @@ class SourceTree:
 
     def find(self, printed: str | None, line: int | None = None) -> SourceFile | None:
         """Nothing, where the name fits several files or the file is too short to be the one."""
-        if not printed or Path(base_name(printed)).suffix.lower() not in SOURCE_SUFFIXES:
+        if not printed or not _names_a_source(printed):
             return None
         paths = self.candidates(printed)
         source = self._read(paths[0]) if len(paths) == 1 else None
@@ -99,8 +99,7 @@ class SourceTree:
 
     def _original(self, printed: str) -> str:
         """A copy's binary is not the original's, and so keeps its path."""
-        is_source = Path(printed).suffix.lower() in SOURCE_SUFFIXES
-        if self._mirror and is_source and printed.startswith(f"{self._mirror}/"):
+        if self._mirror and _names_a_source(printed) and printed.startswith(f"{self._mirror}/"):
             return printed.removeprefix(str(self._mirror))
         return printed
 
@@ -138,6 +137,11 @@ class SourceTree:
                 for name in names:
                     by_name[name].append(folder)
         return by_name
+
+
+@lru_cache(maxsize=4096)
+def _names_a_source(printed: str) -> bool:
+    return Path(base_name(printed)).suffix.lower() in SOURCE_SUFFIXES
 
 
 def _walk(root: Path) -> Iterator[tuple[str, list[str]]]:

@@ -60,16 +60,43 @@ def test_what_fuzzing_found(log):
 FLOOD = (LOGS / "missing_sizeof/memcheck-deep.log").read_bytes().splitlines(keepends=True)
 
 
+RECORDS = b"".join(FLOOD).split(b"========= \n")
+OF_TWO_SITES = b"========= \n".join(
+    record.replace(b"+0x", b"+0x1") if number % 10 > 4 else record
+    for number, record in enumerate(RECORDS)
+).splitlines(keepends=True)
+
+
 @seeded
-@given(st.dictionaries(st.integers(0, 400), st.sampled_from([b"", *LINES])), st.integers(900, 9000))
-def test_packing_a_damaged_flood_changes_no_hit(damage, size):
-    log = b"".join(damage.get(number, line) for number, line in enumerate(FLOOD))
+@given(
+    st.sampled_from([FLOOD, OF_TWO_SITES]),
+    st.sampled_from([b"", b"3: 10:11:%02d "]),
+    st.dictionaries(st.integers(0, 400), st.sampled_from([b"", *LINES])),
+    st.integers(900, 9000),
+)
+def test_packing_a_damaged_flood_changes_no_hit(flood, prefix, damage, size):
+    lines = (damage.get(number, line) for number, line in enumerate(flood))
+    log = b"".join((prefix and prefix % (n % 60)) + line for n, line in enumerate(lines) if line)
+    assert _hits(_records(log, size, packs_floods=True)) == _hits(_records(log, size))
 
-    def hits(**options):
-        reader = TextReader(**options)
-        pieces = (log[start : start + size] for start in range(0, len(log), size))
-        batches = [batch for piece in pieces for batch in reader.feed(piece)] + reader.finish()
-        records = [each for batch in batches for each in batch.events if isinstance(each, Record)]
-        return [(r.message.problem, hit) for r in records for hit in (r.hit, *r.repeats)]
 
-    assert hits(packs_floods=True) == hits()
+@pytest.mark.parametrize("prefix", [b"", b"2026-03-04T10:11:12.1234567Z "])
+def test_a_flood_of_two_sites_is_packed(prefix):
+    log = b"".join(prefix + line for line in OF_TWO_SITES)
+    packed = [record for record in _records(log, 3000, packs_floods=True) if record.repeats]
+    assert len({record.message for record in packed}) == 2
+
+
+def _records(log, size, **options):
+    reader = TextReader(**options)
+    pieces = (log[start : start + size] for start in range(0, len(log), size))
+    batches = [batch for piece in pieces for batch in reader.feed(piece)] + reader.finish()
+    return [each for batch in batches for each in batch.events if isinstance(each, Record)]
+
+
+def _hits(records):
+    return [
+        (r.message.problem, r.message.device_stack, r.message.host_stack, hit)
+        for r in records
+        for hit in ((r.block, r.thread, r.address, r.allocation), *r.repeats)
+    ]
