@@ -28,9 +28,7 @@ from sanitize_runner.storage.reports import load_report
 
 def run(target: Target, settings: Settings, progress: Progress, stop: Stop) -> Report:
     # Only this command needs the toolchain and the processes, which are slow to import.
-    from sanitize_runner import verify
     from sanitize_runner.collect.check import Check
-    from sanitize_runner.collect.trials import Trials
     from sanitize_runner.collect.workspace import workspace
 
     gate, options = _Gate(GateOptions.of(settings)), CheckOptions.of(settings)
@@ -44,6 +42,10 @@ def run(target: Target, settings: Settings, progress: Progress, stop: Stop) -> R
     with workspace(options.log_dir) as folders:
         capture = check.carry_out(folders, partial(preview, tree=tree), judge_a_test)
         report = gate.judge(analyse(capture, tree))
+        # Not before now, so that the program starts sooner.
+        from sanitize_runner import verify
+        from sanitize_runner.collect.trials import Trials
+
         trials = Trials(target, options, sources, capture, folders.scratch, stop)
         if trials.is_possible and verify.has_candidates(report) and not stop.reason:
             progress.diagnosed(report)

@@ -2,7 +2,6 @@
 
 from sanitize_runner.aggregate.sites import Sites
 from sanitize_runner.analysis import notes
-from sanitize_runner.analysis.findings import findings_in
 from sanitize_runner.analysis.later_passes import with_confirmed_lines, with_hidden_faults
 from sanitize_runner.analysis.other_tools import echoes_in
 from sanitize_runner.analysis.unfinished import with_unfinished_kernel
@@ -40,10 +39,14 @@ def analyse(capture: Capture, tree: SourceTree) -> Results:
 
 def preview(sites: Sites, tree: SourceTree) -> list[Finding]:
     """A first look at a pass that is still running."""
+    from sanitize_runner.analysis.findings import findings_in  # slow to import
+
     return findings_in(Observation((), sites), Capture((), (), ()), tree).findings
 
 
 def _findings(capture: Capture, tree: SourceTree) -> tuple[list[Finding], list[SetAside]]:
+    from sanitize_runner.analysis.findings import findings_in  # slow to import
+
     def made_for(*purposes: Purpose) -> list[Observation]:
         return [each for each in capture.observations if each.runs[0].purpose in purposes]
 

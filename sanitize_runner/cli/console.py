@@ -23,6 +23,15 @@ _MAX_WIDTH = 100
 _SECONDS_BETWEEN_STATUSES = 0.5
 _SECONDS_BETWEEN_STATUSES_IN_A_LOG = 30.0
 _PLAIN_SIGNS = str.maketrans({"▶": ">", "│": "|", "…": "~"})
+#: A package comes before those that import from within it, or two threads could deadlock.
+_NEEDED_AT_THE_END = (
+    "sanitize_runner.analysis.findings",
+    "sanitize_runner.fixes",
+    "sanitize_runner.verify",
+    "sanitize_runner.collect.trials",
+    "sanitize_runner.formats.terminal",
+    "rich.console",
+)
 
 
 def safe(text: str) -> str:
@@ -110,8 +119,8 @@ class ConsoleProgress(Progress):
                 _write(sys.stderr, f"\r\x1b[K{safe(line)[: shutil.get_terminal_size()[0] - 1]}")
 
     def prepare(self) -> None:
-        import_module("sanitize_runner.formats.terminal")
-        import_module("rich.console")
+        for module in _NEEDED_AT_THE_END:
+            import_module(module)
 
     def make_way_for(self, output: bytes) -> None:
         with self._lock:

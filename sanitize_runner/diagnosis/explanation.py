@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib import resources
+from pathlib import Path
 
 import tomli
 
@@ -40,7 +40,7 @@ class Reason:
 
 @cache
 def reasons() -> dict[str, Reason]:
-    files = sorted(resources.files(__package__).joinpath("reasons").iterdir(), key=str)
+    files = sorted(Path(__file__).with_name("reasons").iterdir())
     tables = (tomli.loads(each.read_text("utf-8")) for each in files)
     return {name: Reason(**row) for table in tables for name, row in table.items()}
 
