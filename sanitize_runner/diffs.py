@@ -4,8 +4,10 @@ import difflib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from io import BytesIO
-from itertools import takewhile
+from itertools import compress, count
+from operator import ne
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,6 +51,7 @@ def header(path: Path) -> bytes:
     return b"--- a/%b\n+++ b/%b\n" % (name, name)
 
 
+@lru_cache(maxsize=4)  # each patch of a file asks again
 def lines_of(content: bytes) -> list[bytes]:
     """As `patch` counts them: a carriage return alone ends none."""
     return BytesIO(content).readlines()
@@ -87,8 +90,7 @@ def _differences(before: list[bytes], after: list[bytes]) -> Iterator[tuple[rang
 
 
 def _shared(first: list[bytes], second: list[bytes]) -> int:
-    pairs = zip(first, second, strict=False)
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
 
 
 def marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
@@ -117,7 +119,7 @@ def replacements_in(diff: bytes) -> list[Replacement]:
 
 
 def replaced(content: bytes, replacements: Iterable[Replacement]) -> bytes:
-    lines = lines_of(content)
+    lines = lines_of(content).copy()
     for _, line, removed, added in sorted(replacements, reverse=True):
         lines[line - 1 : line - 1 + len(removed)] = added
     return b"".join(lines)

@@ -8,6 +8,9 @@ from sanitize_runner.knowledge.line_info import how_to_get_lines
 from sanitize_runner.model.names import display_name
 from sanitize_runner.model.records import Teller
 from sanitize_runner.model.wording import listed
+from sanitize_runner.sources.macros import MAX_EXPANDED_TOKENS
+from sanitize_runner.sources.program import MAX_CHARACTERS, MAX_FILES
+from sanitize_runner.sources.tree import MAX_FOLDERS, MAX_SOURCE_BYTES, SourceTree
 
 _CAVEATS: dict[Teller | None, str] = {
     "cuda-gdb": "cuda-gdb can stop some instructions after the one that faulted.",
@@ -24,6 +27,7 @@ def notes_on(case: Case) -> Iterator[str]:
     yield from filter(
         None, [_on_the_line(case), _on_the_blame(case), _CAVEATS.get(message.told_by)]
     )
+    yield from _on_limits(case)
     if message.kind == "invalid-access":
         accesses = {site.message.access for site in case.fault.sites} - {message.access}
         if others := sorted(filter(None, accesses)):
@@ -33,7 +37,7 @@ def notes_on(case: Case) -> Iterator[str]:
 def _on_the_line(case: Case) -> str | None:
     where, message = case.fault.where, case.message
     if where and where.file and where.line:
-        return _on_the_source(case, where.file, where.line)
+        return _on_the_source(case.stacks.tree, where.file, where.line)
     has_only_a_librarys = case.torch_operation or any(each.line for each in message.device_stack)
     if has_only_a_librarys and not message.host_stack:
         return "No line of yours is named. `sanitize-runner run` shows the one that launches it."
@@ -47,18 +51,39 @@ def _on_the_line(case: Case) -> str | None:
     )
 
 
-def _on_the_source(case: Case, file: str, line: int) -> str | None:
-    if case.stacks.tree.find(file, line):
+def _on_the_source(tree: SourceTree, file: str, line: int) -> str | None:
+    if tree.find(file, line):
         return None
-    fitting = case.stacks.tree.candidates(file)
+    fitting = tree.candidates(file)
     if len(fitting) > 1:
         return (
             f"{len(fitting)} files could be {file}, so none is shown. "
             "Narrow `--source-root`, or give `--path-map`."
         )
+    if tree.too_large.intersection(fitting):
+        return f"{file} was not read: it is over the limit of {MAX_SOURCE_BYTES >> 20} MB."
     if fitting:
         return f"The {file} that was found does not fit this log."
+    if tree.searched_in_part:
+        return (
+            f"The source was not found in the first {MAX_FOLDERS:,} folders, where the search "
+            "stops. Give a narrower `--source-root DIR`."
+        )
     return "The source was not found. `--source-root DIR` sharpens the diagnosis."
+
+
+def _on_limits(case: Case) -> Iterator[str]:
+    if not case.may_replay and (case.device_lines or case.lines(case.callers)):
+        yield (
+            "The source was not replayed for this finding, as earlier ones have used up the limit "
+            "for that. Mend those first, or check fewer kernels at a time."
+        )
+    elif unread := case.program.over_limit:
+        yield (
+            f"{unread[0].path.name} was not read in full, which may blunt the diagnosis. A source "
+            f"and its headers are read up to {MAX_CHARACTERS:,} characters, {MAX_FILES} files and "
+            f"{MAX_EXPANDED_TOKENS:,} tokens from macros."
+        )
 
 
 def _on_the_blame(case: Case) -> str | None:

@@ -20,6 +20,11 @@ from sanitize_runner.sources.tree import SourceTree
 if TYPE_CHECKING:  # most logs have no recording, and its types are slow to import
     from sanitize_runner.model.recording import Recording
 
+#: Each fault replays its program from the start. So that many in one long function do not cost
+#: their square, all share a reserve of steps, to which each adds a little.
+RESERVE_OF_STEPS = 500_000
+_STEPS_FOR_A_FAULT = 200
+
 
 class Found(NamedTuple):
     findings: list[Finding]
@@ -42,10 +47,13 @@ def findings_in(
     by_site = {site: ids[fault][0] for fault in faults for site in fault.sites}
     found = Found([], [])
     options = next((run.coverage.options for run in capture.runs if run.coverage), {})
+    steps_left = RESERVE_OF_STEPS
     for fault in faults:
         measured = _measured(fault.lead, recordings.get(fault.lead.first_run))
-        case = Case(fault.placed_by(stacks), stacks, _allocators(fault, sites), measured, options)
+        allocators = _allocators(fault, sites)
+        case = Case(fault.placed_by(stacks), stacks, allocators, measured, options, steps_left > 0)
         finding = finding_of(case, ids[fault], runs)
+        steps_left += _STEPS_FOR_A_FAULT - case.steps
         finding.occurrences = occurrences_of(fault, finding.location, logged, runs)
         finding.count_is_lower_bound |= observation.was_flooded
         finding.tests = [observation.test] if observation.test else finding.tests

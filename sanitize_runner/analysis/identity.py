@@ -45,10 +45,10 @@ def _place(frame: Frame, tree: SourceTree) -> tuple[object, ...]:
 
     # The same statement can stand twice in one function, and overloads share a name.
     enclosing = outline_of(source).function_at(frame.line)
-    namesakes = [f for f in outline_of(source).functions if enclosing and f.name == enclosing.name]
+    namesakes = outline_of(source).functions_by_name[enclosing.name] if enclosing else []
     spans = [(source.line_at(f.start), source.line_at(f.end)) for f in namesakes] or [
         (1, frame.line)
     ]
     lines = {n for first, last in spans for n in range(first, min(last + 1, frame.line))}
-    twins_above = sum(text(line) == text(frame.line) for line in lines)
-    return base_name(frame.file), function, text(frame.line), twins_above
+    statement = text(frame.line)
+    return base_name(frame.file), function, statement, list(map(text, lines)).count(statement)

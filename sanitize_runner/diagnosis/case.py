@@ -38,6 +38,7 @@ class Case:
     measured: Measured = field(default_factory=Measured)
     #: Those of the check that bear on what it finds, where we made it ourselves.
     options: Mapping[str, str] = field(default_factory=dict)
+    may_replay: bool = True
 
     @property
     def message(self) -> Message:
@@ -118,7 +119,7 @@ class Case:
     @cached_property
     def program(self) -> Program:
         lines = (*reversed(self._host_lines), *reversed(self.device_lines))
-        return program_of(self.stacks.tree, (each.source for each in lines))
+        return program_of(self.stacks.tree, (each.source for each in lines if self.may_replay))
 
     @cached_property
     def host(self) -> HostRun:
@@ -205,6 +206,12 @@ class Case:
         return any(map(self.program.is_in_doubt, filter(None, functions)))
 
     # The replay
+
+    @property
+    def steps(self) -> int:
+        """Of the replays that were asked for so far."""
+        host, kernel = vars(self).get("host"), vars(self).get("kernel")
+        return (host.steps if host else 0) + (self.host.machine.steps if kernel else 0)
 
     @cached_property
     def suspects(self) -> list[Access]:

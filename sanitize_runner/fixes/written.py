@@ -2,9 +2,10 @@
 
 import operator
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from sanitize_runner.fixes.edits import Edit
@@ -33,7 +34,15 @@ def nodes_at(span: Span | None, kind: type[Node], program: Program) -> list[Node
     if not span:
         return []
     roots = program.function_at(span.source, span.line) or tuple(program.variables.values())
-    return [node for node in _walk(roots) if node.span == span and isinstance(node, kind)]
+    return [node for node in _by_span(roots).get(span, ()) if isinstance(node, kind)]
+
+
+@lru_cache(maxsize=16)
+def _by_span(roots: Hashable) -> dict[Span, list[forms.Expression | forms.Statement]]:
+    nodes = defaultdict(list)
+    for node in _walk(roots):
+        nodes[node.span].append(node)
+    return nodes
 
 
 def _walk(roots: object) -> Iterator[forms.Expression | forms.Statement]:

@@ -13,6 +13,9 @@ from sanitize_runner.errors import InputError, reason
 from sanitize_runner.model.recording import Recording
 
 VERSION = 1
+MAX_BYTES = 32 << 20
+#: A stack counts each time that it is named, so a small file can stand for any number.
+MAX_FRAMES = 2_000_000
 
 
 def save(recording: Recording, path: Path) -> None:
@@ -36,15 +39,29 @@ def save(recording: Recording, path: Path) -> None:
 
 def load(path: Path) -> Recording:
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a recording.")
         document = json.loads(path.read_bytes())
         if document["version"] != VERSION:
             raise InputError(f"{path} is from another version of sanitize-runner.")
-        stacks = [[document["frames"][frame] for frame in stack] for stack in document["stacks"]]
-        return _adapter().validate_python(_with_stacks(document["recording"], stacks.__getitem__))
+        return _adapter().validate_python(_unpacked(document, path))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {reason(error)}.") from error
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not a recording, or is cut short.") from error
+
+
+def _unpacked(document: dict[str, Any], path: Path) -> object:
+    stacks = [[document["frames"][frame] for frame in stack] for stack in document["stacks"]]
+    room = MAX_FRAMES
+
+    def stack(number: int) -> list[object]:
+        nonlocal room
+        if (room := room - len(stacks[number])) < 0:
+            raise InputError(f"{path} is over the limit of {MAX_FRAMES:,} frames for a recording.")
+        return stacks[number]
+
+    return _with_stacks(document["recording"], stack)
 
 
 @cache

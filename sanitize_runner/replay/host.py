@@ -28,6 +28,8 @@ class HostRun:
     #: The logged stack, as far out as the run began.
     lines: list[Line] = field(default_factory=list)
     names: dict[Region, str] = field(default_factory=dict)
+    #: With those of the starts that led nowhere.
+    steps: int = 0
 
     def all(self, kind: type[SomeEvent]) -> list[SomeEvent]:
         return [each for each in self.events if isinstance(each, kind)]
@@ -48,13 +50,15 @@ def run_host(program: Program, lines: list[Line], is_it: Callable[[HostCall], bo
     functions = [program.function_at(*line) for line in lines]
     starts = [(function, lines[: n + 1]) for n, function in enumerate(functions) if function][::-1]
     starts = starts or [(main, []) for main in program.functions.get("main", ())]
+    steps = 0
     for function, stack in starts[: _MAX_STARTS - 1] + starts[_MAX_STARTS - 1 :][-1:]:
         machine = Machine(program)
         machine.wanted = frozenset(filter(None, functions))
         run = _run_to(machine, function, stack, is_it)
+        run.steps = steps = steps + machine.steps
         if run.call:
             return run
-    return HostRun(Machine(program))
+    return HostRun(Machine(program), steps=steps)
 
 
 def _run_to(

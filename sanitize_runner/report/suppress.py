@@ -1,6 +1,8 @@
 """Sets aside the findings whose every occurrence the user has excused."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -48,11 +50,7 @@ class _Matcher:
     def __init__(self, rules: Iterable[Suppression]) -> None:
         self._rules = [(rule, rule.patterns) for rule in rules]
         self._used: set[int] = set()
-        # Long lists are lists of ids, and each of those needs trying on one finding only.
-        self._by_id: dict[str | None, list[int]] = {}
-        for position, (rule, _) in enumerate(self._rules):
-            plain_id = rule.id if rule.id and rule.id.isalnum() else None
-            self._by_id.setdefault(plain_id, []).append(position)
+        self._index = _Index([patterns for _, patterns in self._rules])
 
     def excuses(self, finding: Finding) -> list[Suppression | None]:
         """For each occurrence, the first rule that names it."""
@@ -62,10 +60,32 @@ class _Matcher:
         return [rule for n, (rule, _) in enumerate(self._rules) if n not in self._used]
 
     def _excuse(self, facts: dict[str, list[str]]) -> Suppression | None:
-        candidates = sorted(n for key in (*facts["id"], None) for n in self._by_id.get(key, ()))
+        candidates = sorted(set(self._index.candidates(facts)))
         matching = [n for n in candidates if _matches(self._rules[n][1], facts)]
         self._used.update(matching)
         return self._rules[matching[0]][0] if matching else None
+
+
+class _Index:
+    """Files each rule under the plain start and end of its rarest pattern, so few are tried."""
+
+    def __init__(self, rules: list[dict[str, str]]) -> None:
+        keys = [[(field, *_plain_ends(text)) for field, text in rule.items()] for rule in rules]
+        uses = Counter(key for each in keys for key in each)
+        self._filed: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+        for position, each in enumerate(keys):
+            self._filed[min(each, key=uses.__getitem__)].append(position)
+        self._lengths = {(field, len(start), len(end)) for field, start, end in self._filed}
+
+    def candidates(self, facts: dict[str, list[str]]) -> Iterator[int]:
+        for field, start, end in self._lengths:
+            for fact in facts[field]:
+                yield from self._filed.get((field, fact[:start], fact[len(fact) - end :]), ())
+
+
+def _plain_ends(pattern: str) -> tuple[str, str]:
+    pieces = re.split(r"[][*?]", pattern)
+    return pieces[0], pieces[-1]
 
 
 def _matches(patterns: dict[str, str], facts: dict[str, list[str]]) -> bool:

@@ -74,6 +74,11 @@ class Preprocessor:
     bodies: dict[str, Span] = field(default_factory=dict)
     _budget: int = MAX_EXPANDED_TOKENS
 
+    @property
+    def is_spent(self) -> bool:
+        """From then on, no macro is expanded."""
+        return self._budget < 0
+
     def tokens(self, source: SourceFile, include: Callable[[str], None]) -> list[Token]:
         done: list[Token] = []
         pending: list[Token] = []
@@ -151,7 +156,7 @@ class Preprocessor:
             token = tokens[position]
             position += 1
             macro = self.macros.get(token.text)
-            if not macro or token.text in hidden or depth > _MAX_NESTING or self._budget < 0:
+            if not macro or token.text in hidden or depth > _MAX_NESTING or self.is_spent:
                 result.append(token)
                 continue
             given: dict[str, list[Token]] = {}

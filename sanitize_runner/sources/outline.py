@@ -83,6 +83,13 @@ class Outline:
             start = end
         return functions
 
+    @cached_property
+    def functions_by_name(self) -> dict[str, list[Extent]]:
+        by_name: dict[str, list[Extent]] = {}
+        for function in self.functions:
+            by_name.setdefault(function.name, []).append(function)
+        return by_name
+
     def function_at(self, line: int) -> Extent | None:
         start, end = self._source.span(line)
         first = bisect_right(self.functions, start, key=lambda each: each.end)

@@ -22,6 +22,8 @@ class Program:
         self.structs: dict[str, forms.Struct] = {}
         self.aliases: dict[str, forms.TypeForm] = {}
         self.variables: dict[str, forms.Variable] = {}
+        #: The files that a limit kept us from reading, or from reading whole.
+        self.over_limit: list[SourceFile] = []
         self._assumed: list[forms.Span] = []
         self._macros: dict[str, forms.Span] = {}
         self._macro_names: set[str] = set()
@@ -62,8 +64,10 @@ class Program:
         return [each for each in self.functions.get(name, ()) if each.owner == struct]
 
     def _read(self, source: SourceFile, preprocessor: Preprocessor) -> None:
-        is_too_much = len(source.text) > self._room or len(self._by_line) >= MAX_FILES
-        if source in self._by_line or is_too_much:
+        if source in self._by_line:
+            return
+        if len(source.text) > self._room or len(self._by_line) >= MAX_FILES:
+            self.over_limit.append(source)
             return
         self._by_line[source] = {}
         self._room -= len(source.text)
@@ -88,6 +92,8 @@ class Program:
                 self._read(header, preprocessor)
 
         tokens = preprocessor.tokens(source, include)
+        if preprocessor.is_spent:
+            self.over_limit.append(source)
         parsed = Parsed(source, tokens, self._types)
         return Lowering(parsed).definitions(parsed.root) if tokens else ()
 

@@ -42,6 +42,9 @@ class SourceTree:
         targets = [Path(target) for _, target in self._mappings]
         self._roots = list(dict.fromkeys(root.resolve() for root in [*roots, *targets]))
         self._own_log = own_log
+        #: What was passed over so far: files for their size, and roots for their folders.
+        self.too_large: set[Path] = set()
+        self.searched_in_part: list[Path] = []
         self.candidates = cache(self._candidates)
         self._read = cache(self._read_once)
         self._patches: Mapping[Path, bytes] = {}
@@ -95,7 +98,14 @@ class SourceTree:
         return self._allowed(Path(folder, name) for folder in self._folders_by_name.get(name, []))
 
     def _read_once(self, path: Path) -> SourceFile | None:
-        return SourceFile(path, self._patches[path]) if path in self._patches else _read(path)
+        if path in self._patches:
+            return SourceFile(path, self._patches[path])
+        with suppress(OSError):
+            if path.stat().st_size > MAX_SOURCE_BYTES:
+                self.too_large.add(path)
+            elif path.suffix.lower() in SOURCE_SUFFIXES:
+                return SourceFile(path, path.read_bytes())
+        return None
 
     def _original(self, printed: str) -> str:
         """A copy's binary is not the original's, and so keeps its path."""
@@ -133,9 +143,12 @@ class SourceTree:
     def _folders_by_name(self) -> dict[str, list[str]]:
         by_name = defaultdict(list)
         for root in self._roots:
-            for folder, names in islice(_walk(root), MAX_FOLDERS):
+            folders = _walk(root)
+            for folder, names in islice(folders, MAX_FOLDERS):
                 for name in names:
                     by_name[name].append(folder)
+            if next(folders, None):
+                self.searched_in_part.append(root)
         return by_name
 
 
@@ -153,13 +166,6 @@ def _walk(root: Path) -> Iterator[tuple[str, list[str]]]:
 def _shared_ending(parts: list[str], path: Path) -> int:
     pairs = zip(reversed(parts), reversed(path.parts), strict=False)
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-
-
-def _read(path: Path) -> SourceFile | None:
-    with suppress(OSError):
-        if path.suffix.lower() in SOURCE_SUFFIXES and path.stat().st_size <= MAX_SOURCE_BYTES:
-            return SourceFile(path, path.read_bytes())
-    return None
 
 
 def _shortest(path: Path) -> str:

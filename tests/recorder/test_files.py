@@ -1,3 +1,4 @@
+import json
 import shutil
 import stat
 
@@ -5,7 +6,7 @@ import pytest
 
 from sanitize_runner.errors import InputError
 from sanitize_runner.recorder.reader import read_recording
-from sanitize_runner.recorder.saved import load, save
+from sanitize_runner.recorder.saved import MAX_BYTES, MAX_FRAMES, load, save
 
 
 @pytest.mark.parametrize("scenario", [["kinds"], ["refused"], ["graph", 1], ["hangs", 1]])
@@ -61,3 +62,18 @@ def test_a_cut_raw_file_gives_a_reason(one_fault, tmp_path, pattern):
 def test_a_missing_folder_gives_a_reason(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         read_recording(tmp_path / "gone")
+
+
+def test_a_saved_file_that_is_too_large_is_refused(tmp_path):
+    with (tmp_path / "kept.json").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(InputError, match="over the limit of 32 MB"):
+        load(tmp_path / "kept.json")
+
+
+def test_a_small_file_that_stands_for_too_many_frames_is_refused(tmp_path):
+    recording = {"inlinings": [{"stack": 0}] * (MAX_FRAMES // 1000 + 1)}
+    document = {"version": 1, "recording": recording, "stacks": [[0] * 1000], "frames": [["f"]]}
+    (tmp_path / "kept.json").write_text(json.dumps(document))
+    with pytest.raises(InputError, match="over the limit of 2,000,000 frames"):
+        load(tmp_path / "kept.json")

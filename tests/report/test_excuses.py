@@ -274,3 +274,16 @@ def test_a_folder_of_reports_is_read_to_its_depth():
     Path("empty").mkdir()
     assert cli("report", "out").returncode == 1
     assert cli("report", "out/a.json", "empty").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "gate"),
+    [
+        *((each, "pass") for each in ("fill", "fi*", "*ll", "f*l", "fill*", "?il?", "[ef]i[l]l")),
+        *((each, "fail") for each in ("fil", "ill", "fill*l", "[!f]ill", "f[ill", "*filling")),
+    ],
+)
+def test_a_pattern_among_many_is_matched_as_it_is_alone(pattern, gate):
+    patterns = [*(f"other{n}*" for n in range(20)), pattern]
+    rules = [Suppression(kind="invalid-access", function=each, reason="r") for each in patterns]
+    assert parsed(whole_log(bad_access()), suppress=rules).gate == gate
