@@ -229,3 +229,35 @@ def test_cuda_gdb_names_the_kernel_that_a_function_is_inlined_in():
         "0x7f10 in _INTERNAL_7b_x_cu::copy (to=0x1) at io.cuh:6 in attend inlined from a.cu:21\n"
     )
     assert (finding.title, finding.kernel) == ("Warp Illegal Address in copy()", "attend")
+
+
+def test_an_earlier_breakpoint_is_not_the_exceptions_place():
+    stopped = (
+        "[Switching focus to CUDA kernel 0, grid 1, block (9,0,0), thread (9,0,0), device 0]\n"
+        "#0  fill<<<(4,1,1),(32,1,1)>>> (p=0x7fff0000) at fill.cu:5\n(cuda-gdb) continue\n"
+    )
+    alone, after = (parsed(text + LIVE_GDB).findings[0] for text in ("", stopped))
+    assert (after.title, after.location, after.hits) == (alone.title, alone.location, alone.hits)
+
+
+@pytest.mark.parametrize(
+    "text", ["what():  CUDA Exception: out of memory", "CUDA Exception: Device busy"]
+)
+def test_a_programs_own_exception_is_not_the_debuggers(text):
+    assert parsed(f"{text}\n").findings == []
+
+
+@pytest.mark.parametrize(
+    ("before", "file"),
+    [
+        ("", "/srv/My Project/k.cu"),
+        ("", r"C:\Users\A User\k.cu"),
+        ("[rank0]:12: ", "/srv/k.cu"),
+        ("Saved /srv/out.bin ", "/srv/k.cu"),
+        ("Epoch 1:  12%|##  | 12/100 [00:03<00:25,  3.4it/s]", "../src/k.cu"),
+    ],
+)
+def test_an_asserts_file_is_told_from_what_stands_before_it(before, file):
+    text = f"{before}{file}:7: k: block: [0,0,0], thread: [1,0,0] Assertion `i < n` failed.\n"
+    place = parsed(text).findings[0].location
+    assert (place.file, place.line) == (file, 7)

@@ -14,8 +14,10 @@ _FAILURE = re.compile(
     rf": block: \[(?P<block>{INDEX})\], thread: \[(?P<thread>{INDEX}){re.escape(CUE)}[`']?"
 )
 _ENDING = re.compile(r"[`']? failed\.")
-# A file does not end in a digit, as the minutes of a time do.
-_PLACE = re.compile(r"(?P<file>(?:[A-Za-z]:|<frozen )?[^\s:]{1,400})(?<!\d):(?P<line>\d{1,9}): ")
+# A time, a rank or a progress bar may be glued to its front. Only a full path may hold a space.
+_FULL_PATH = r"(?:\b[A-Za-z]:[\\/]|(?<![\w.])/)(?:(?! /)[^:\[\]|]){1,400}?"
+_FILE = rf"<[\w .]{{1,60}}>|(?:{_FULL_PATH}|[^\s:\[\]|]{{1,400}})\.[A-Za-z]\w{{0,3}}"
+_PLACE = re.compile(rf"(?P<file>{_FILE}):(?P<line>\d{{1,9}}): ")
 
 
 def read(lines: list[str]) -> Iterator[Event]:

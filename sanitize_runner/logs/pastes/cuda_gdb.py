@@ -19,7 +19,14 @@ from sanitize_runner.model.names import base_name
 from sanitize_runner.model.records import Event, Frame, Invocation, Message, Record, Testimony
 from sanitize_runner.model.vocabulary import Kind
 
-_EXCEPTION = re.compile(r"(?:(?P<heading>CUDA Exception:)|CUDA_EXCEPTION_\d+,) (?P<name>[\w -]+)")
+# Programs print "CUDA Exception:" too, before any error's text.
+_OF_THE_GPU = (
+    r"(?:Warp|Lane|Device|Cluster) (?i:illegal|misaligned|out.of|invalid|hardware|assert|user"
+    r"|syscall|target|stack)"
+)
+_EXCEPTION = re.compile(
+    rf"(?:(?P<heading>CUDA Exception:)(?= {_OF_THE_GPU})|CUDA_EXCEPTION_\d+,) (?P<name>[\w -]+)"
+)
 _TRIGGER = re.compile(rf"triggered at PC {HEX} *(?P<rest>.*)")
 _TRIGGER_PLACE = re.compile(r"\((?P<file>[^\s()]{1,1000}):(?P<line>\d{1,9})\)$")
 _FOCUS = re.compile(rf"to CUDA kernel .{{0,80}}?block \(({INDEX})\), thread \(({INDEX})\)")
@@ -47,9 +54,13 @@ def read(lines: list[str]) -> Iterator[Event]:
         for (before, earlier), (n, found) in pairwise(marks)
         if found["heading"] or not earlier["heading"] or n - before > 4
     ]
-    # From a core dump, the focus is printed first.
-    bounds = [0, *(n for n, _ in firsts[1:]), len(lines)]
-    for (_, found), (start, end) in zip(firsts, pairwise(bounds), strict=False):
+    focuses = [n for n, line in enumerate(lines) if _FOCUS.search(line)]
+    ends = [*(n for n, _ in firsts[1:]), len(lines)]
+    for (start, found), end in zip(firsts, ends, strict=False):
+        # From a core dump, the focus is printed first. Live, an earlier one is a breakpoint's.
+        is_live = any(" received signal " in line for line in lines[start:end])
+        if not is_live and not any(start < n < end for n in focuses):
+            start = max((n for n in focuses if n < start), default=start)
         yield from _exception(found["name"].strip(), lines[start:end])
 
 
