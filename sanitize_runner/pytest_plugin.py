@@ -37,14 +37,18 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
         options = shlex.split(config.getoption(_OPTIONS))
     except ValueError as error:
         raise pytest.UsageError(f"{_OPTIONS}: {error}") from error
-    return _check([*options, "--", *_this_pytest(config)])
+    return _check([*options, "--", *_this_pytest(config)], config.invocation_params.dir)
 
 
 def _this_pytest(config: pytest.Config) -> list[str]:
     """Without our options, so that a baseline's job is the same whatever they are."""
     # `python -m` puts the current folder on the path, and the script does not.
     is_script = sys.argv[0].rpartition("/")[2] in ("pytest", "py.test")
-    command = [sys.argv[0]] if is_script else [sys.executable, "-m", "pytest"]
+    command = (
+        [str(config.invocation_params.dir / sys.argv[0])]
+        if is_script
+        else [sys.executable, "-m", "pytest"]
+    )
     words = map(str, config.invocation_params.args)
     for word in words:
         if word == _OPTIONS:
@@ -54,19 +58,23 @@ def _this_pytest(config: pytest.Config) -> list[str]:
     return command
 
 
-def _check(words: list[str]) -> int:
+def _check(words: list[str], folder: os.PathLike[str]) -> int:
+    import signal
     import subprocess
     import tempfile
-    from contextlib import suppress
+    import threading
 
     from sanitize_runner.guest.pytest_front import STATUS_FILE
 
     with tempfile.NamedTemporaryFile() as status:
         run = [sys.executable, "-m", "sanitize_runner", "run", *words]
-        check = subprocess.Popen(run, env={**os.environ, STATUS_FILE: status.name})
-        while check.returncode is None:
-            with suppress(KeyboardInterrupt):  # it got the signal too, and writes its report
-                check.wait()
+        check = subprocess.Popen(run, cwd=folder, env={**os.environ, STATUS_FILE: status.name})
+        is_main = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if is_main else ()
+        earlier = {n: signal.signal(n, lambda sent, _: check.send_signal(sent)) for n in numbers}
+        check.wait()
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
         if check.returncode == _INCOMPLETE:  # pytest's own code says better why
             return int(status.read() or 0) or _INCOMPLETE
     return pytest.ExitCode.USAGE_ERROR if check.returncode == _REFUSED else check.returncode

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 from contextlib import suppress
 from typing import Any
@@ -21,12 +22,21 @@ class Channel:
         connection = socket.socket(socket.AF_UNIX)
         connection.settimeout(None)  # a conftest may have set a default
         connection.connect(address)
-        return cls(connection)
+        channel = cls(connection)
+        os.register_at_fork(after_in_child=channel._let_go)
+        return channel
+
+    def _let_go(self) -> None:
+        """A child that held it open would hide the end of this process."""
+        with suppress(OSError):
+            os.close(self._connection.detach())
 
     def send(self, **message: Any) -> None:
         """That the other side has gone shows in the next `receive`."""
         with suppress(OSError):
-            self._connection.sendall(json.dumps(message, default=str).encode() + b"\n")
+            self._connection.sendall(
+                json.dumps(message, default=str, skipkeys=True).encode() + b"\n"
+            )
 
     def receive(self) -> dict[str, Any] | None:
         """None once the other side has gone."""

@@ -6,7 +6,7 @@ import ast
 from types import FrameType
 from typing import NamedTuple
 
-from .tensors import layout_of
+from .tensors import Layout, layout_of
 
 
 class Lookup(NamedTuple):
@@ -14,11 +14,18 @@ class Lookup(NamedTuple):
     #: The variable that is indexed, and along which dimension.
     variable: str
     dimension: int
+    #: A variable that must be a tensor too. A tuple would index several dimensions.
+    indices: str | None = None
 
     def limit_in(self, frame: FrameType) -> int | None:
-        value = frame.f_locals.get(self.variable, frame.f_globals.get(self.variable))
-        shape = layout.shape if (layout := layout_of(value)) else ()
+        if self.indices and not _layout(frame, self.indices):
+            return None
+        shape = layout.shape if (layout := _layout(frame, self.variable)) else ()
         return shape[self.dimension] if -len(shape) <= self.dimension < len(shape) else None
+
+
+def _layout(frame: FrameType, name: str) -> Layout | None:
+    return layout_of(frame.f_locals.get(name, frame.f_globals.get(name)))
 
 
 #: The functions of `torch.nn.functional` through which modules reach such a kernel.
@@ -56,9 +63,9 @@ def _takes_a_tensor(node: ast.Subscript) -> bool:
 
 
 def _of_a_subscript(node: ast.Subscript) -> Lookup | None:
-    is_one_index = isinstance(node.slice, (ast.Name, ast.Attribute))
-    is_plain = is_one_index and isinstance(node.value, ast.Name)
-    return Lookup("index", getattr(node.value, "id", ""), 0) if is_plain else None
+    if isinstance(node.value, ast.Name) and isinstance(node.slice, ast.Name):
+        return Lookup("index", node.value.id, 0, node.slice.id)
+    return None
 
 
 def _of_a_method(method: ast.Attribute, call: ast.Call) -> Lookup | None:

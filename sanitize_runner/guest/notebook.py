@@ -7,6 +7,7 @@ import mmap
 import os
 from contextlib import suppress
 from functools import lru_cache
+from io import FileIO
 
 #: Ends the name of a file of notes, which begins with a process id.
 SUFFIX = ".notes"
@@ -26,8 +27,8 @@ class Notebook:
         filled, line = divmod(self._written, _NOTES_IN_A_FILE)
         self._written += 1
         name = f"{self._folder}/{os.getpid()}.{filled and 1 + filled % 2}{SUFFIX}"
-        with suppress(OSError), open(name, "a" if line else "w", encoding="ascii") as file:
-            file.write(json.dumps(note) + "\n")
+        with suppress(OSError), FileIO(name, "a" if line else "w") as file:  # tests mock `open`
+            file.write(f"{json.dumps(note)}\n".encode())
 
 
 @lru_cache(maxsize=None)

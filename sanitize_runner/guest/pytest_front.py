@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 import os
 import warnings
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,8 @@ class _Front:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._channel = Channel.to(os.environ[ADDRESS])
+        config.add_cleanup(self._channel.close)
+        self._failures_of_ours = 0
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -40,6 +43,18 @@ class _Front:
             workerinput=getattr(self._config, "workerinput", None),
             basetemp=self._config.option.basetemp,
         )
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self) -> Generator[None, None, None]:
+        """A plugin that sums up what its fixtures did would find here that they did nothing.
+
+        Syrupy, for one, would delete every snapshot as unused. The workers' copies do that work.
+        """
+        plugins = self._config.pluginmanager
+        for plugin, _ in plugins.list_plugin_distinfo():
+            if _has_fixtures(plugin) and hasattr(plugin, "pytest_sessionfinish"):
+                plugins.unregister(plugin)
+        yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
@@ -70,6 +85,7 @@ class _Front:
         reports = reports or [_blank_report(item, phase) for phase in _PHASES]
         for report in reports:
             report.nodeid, report.location = item.nodeid, item.location
+            report.has_a_finding = answer["has_a_finding"]
             report.user_properties = list(map(tuple, report.user_properties))
             if isinstance(report.longrepr, list):  # the place and reason of a skip
                 report.longrepr = tuple(report.longrepr)
@@ -85,7 +101,8 @@ class _Front:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        """A finding that does not fail the gate must not have `-x` leave tests unchecked."""
+        self._failures_of_ours += report.failed and getattr(report, "has_a_finding", False)
+        # A finding that does not fail the gate must not have `-x` leave tests unchecked.
         if getattr(report, "is_tolerated", False) and self._config.option.maxfail:
             self._config.option.maxfail += 1
             if scheduler := self._config.pluginmanager.get_plugin("dsession"):
@@ -97,13 +114,22 @@ class _Front:
         return True
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
-        """Waits for the workers to end, so that our report files replace theirs."""
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if not hasattr(self._config, "workerinput"):
+            # A module that cannot be imported counts as a failure too, as does low coverage.
+            self._channel.send(is_all_ours=0 < self._failures_of_ours == session.testsfailed)
+            if STATUS_FILE in os.environ:
+                Path(os.environ[STATUS_FILE]).write_text(str(int(exitstatus)))
         self._channel.hang_up()
-        self._channel.receive()
-        self._channel.close()
-        if STATUS_FILE in os.environ and not hasattr(self._config, "workerinput"):
-            Path(os.environ[STATUS_FILE]).write_text(str(int(exitstatus)))
+        self._channel.receive()  # once the workers have ended, our report files replace theirs
+
+
+def _has_fixtures(plugin: object) -> bool:
+    return any(
+        type(each).__name__ == "FixtureFunctionDefinition"  # since pytest 8.4
+        or "_pytestfixturefunction" in getattr(each, "__dict__", ())
+        for each in getattr(plugin, "__dict__", {}).values()
+    )
 
 
 def _blank_report(item: pytest.Item, phase: Any) -> pytest.TestReport:

@@ -37,13 +37,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     setup = channel.receive() or {}
     options = early_config.known_args_namespace
     options.cov_append = True  # or each worker would erase the last one's coverage
-    if getattr(options, "capture", None) == "fd":
-        # A failed device assert is printed by the driver, and what pytest has captured is lost if
-        # the process then aborts.
-        options.capture = "sys"
+    if getattr(options, "capture", None) == "fd":  # the screen is the front's
         with Path(setup["output"]).open("ab") as output:
             os.dup2(output.fileno(), 1)
             os.dup2(output.fileno(), 2)
+    early_config.add_cleanup(channel.close)
     early_config.pluginmanager.register(_Worker(early_config, channel, setup))
     yield
 
@@ -53,6 +51,7 @@ class _Worker:
         self._config, self._channel, self._setup = config, channel, setup
         self._reports: list[object] = []
         self._warnings: list[object] = []
+        self._errors: list[str] = []
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, None, None]:
@@ -68,10 +67,14 @@ class _Worker:
     def pytest_sessionstart(self) -> Generator[None, None, None]:
         plugins = self._config.pluginmanager
         if reporter := plugins.get_plugin("terminalreporter"):
-            nowhere = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
-            self._config.add_cleanup(nowhere.close)
-            vars(reporter).update(vars(type(reporter)(self._config, nowhere)))
+            screen = Path(self._setup["screen"]).open("w", encoding="utf-8")  # noqa: SIM115
+            self._config.add_cleanup(screen.close)
+            vars(reporter).update(vars(type(reporter)(self._config, screen)))
         yield
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._errors.append(report.longreprtext)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
@@ -81,7 +84,9 @@ class _Worker:
             """xdist's `loadgroup` adds `@group` to an id."""
             return items.get(test) or items.get(test.rpartition("@")[0]) if test else None
 
-        self._channel.send(is_usable=device.settle())
+        self._channel.send(
+            is_usable=device.settle(), captured=self._captured_stderr(), errors=self._errors
+        )
         while order := self._channel.receive():
             ending = None
             if item := find(order["test"]):
@@ -89,26 +94,37 @@ class _Worker:
             self._channel.send(
                 reports=self._reports,
                 warnings=self._warnings,
-                exit=ending,
-                is_usable=device.settle(),
+                exit=ending and (ending.msg, ending.returncode),
+                is_usable=device.settle() and not ending,
             )
+            if ending:
+                raise ending
             self._reports, self._warnings = [], []
         return True
 
-    def _run(
-        self, item: pytest.Item, following: pytest.Item | None, *, is_wanted: bool
-    ) -> tuple[str, int | None] | None:
-        """What the test gave to `pytest.exit`, if it called that."""
+    def _captured_stderr(self) -> str | None:
+        """A path to pytest's nameless file. A device assert is printed there before an abort."""
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        if not capture or self._config.option.capture != "fd":
+            return None
+        capture.resume_global_capture()
+        descriptor = os.dup(2)
+        capture.suspend_global_capture(in_=True)
+        return f"/proc/{os.getpid()}/fd/{descriptor}"
+
+    def _run(self, item: pytest.Item, following: pytest.Item | None, *, is_wanted: bool) -> Any:
+        """What `pytest.exit` raised, if the test called that."""
         if not is_wanted:  # its turn must still come, to tear down what the next does not need
             item.add_marker(pytest.mark.skip)
         try:
             self._config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except pytest.exit.Exception as ending:
-            return ending.msg, ending.returncode
+            return ending
         return None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         hook = self._config.hook
+        report.user_properties = [(name, _as_sent(value)) for name, value in report.user_properties]
         self._reports.append(hook.pytest_report_to_serializable(config=self._config, report=report))
 
     def pytest_warning_recorded(self, warning_message: warnings.WarningMessage, when: str) -> None:
@@ -118,9 +134,6 @@ class _Worker:
                 (str(said.message), said.category.__name__, said.filename, said.lineno)
             )
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """The front answers for failed tests."""
-        code = pytest.ExitCode
-        if session.exitstatus in (code.TESTS_FAILED, code.NO_TESTS_COLLECTED):
-            session.exitstatus = code.OK
+
+def _as_sent(value: object) -> object:
+    return value if isinstance(value, (str, int, float, type(None))) else str(value)

@@ -17,7 +17,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from . import lookups
@@ -26,25 +26,61 @@ from .notebook import Notebook, notebook
 from .tensors import Layout, layout_of
 from .users_code import is_the_users
 
+#: After so many lines that leave the GPU alone we stop following, since that slows them down.
+_MAX_IDLE_LINES = 20_000
+_USES_ITS_LOCALS = {"locals", "vars", "exec", "eval"}
+
 
 def watch(_: object) -> None:
     """A debugger or coverage.py that is tracing already keeps its place."""
-    if sys.gettrace() or not (book := notebook()):
-        return
+    if not sys.gettrace() and (book := notebook()):
+        tracer = _Tracer(book)
+        atexit.register(sys.settrace, None)  # or it would be called once this module is gone
+        threading.settrace(tracer.on_call)
+        sys.settrace(tracer.on_call)
+        tracer.follow_callers(sys._getframe())
 
-    def on_call(frame: FrameType, event: str, argument: object) -> _OwnCall | _Indexing | None:
-        if is_the_users(frame.f_code.co_filename):
-            return _OwnCall(book, frame)
+
+class _Tracer:
+    def __init__(self, book: Notebook) -> None:
+        self.book = book
+        self.idle_lines, self.idle_since = 0, book.clock[0]
+        self.paused_at: int | None = None
+
+    def on_call(self, frame: FrameType, event: str, _: object) -> _OwnCall | _Indexing | None:
+        if self.paused_at is not None:
+            if self.book.clock[0] == self.paused_at:
+                return None
+            self.follow_callers(frame)
+        if _can_follow(frame.f_code):
+            return _OwnCall(self, frame)
         lookup = lookups.of_a_call(frame)
-        return _Indexing(book, lookup, frame) if lookup else None
+        return _Indexing(self.book, lookup, frame) if lookup else None
 
-    atexit.register(sys.settrace, None)  # or it would be called once this module is gone
-    threading.settrace(on_call)
-    sys.settrace(on_call)
-    running: FrameType | None = sys._getframe()
-    while running:
-        running.f_trace = on_call(running, "call", None)
-        running = running.f_back
+    def follow_callers(self, frame: FrameType) -> None:
+        self.idle_lines, self.paused_at = 0, None
+        while frame.f_back:
+            frame = frame.f_back
+            if _can_follow(frame.f_code) and not (frame.f_trace and frame.f_trace_lines):
+                frame.f_trace, frame.f_trace_lines = _OwnCall(self, frame), True
+
+
+def _can_follow(code: CodeType) -> bool:
+    """Before 3.13, Python writes the variables that a tracer has read back into the frame.
+
+    That would undo what another thread has just done to one that they share.
+    """
+    if not is_the_users(code.co_filename):
+        return False
+    if not _is_a_function(code):
+        return True
+    is_a_closure = bool(set(code.co_freevars) - {"__class__"})
+    is_shared = is_a_closure or (bool(code.co_cellvars) and _read(code.co_filename).has_nonlocals)
+    return not is_shared and _USES_ITS_LOCALS.isdisjoint(code.co_names)
+
+
+def _is_a_function(code: CodeType) -> bool:
+    return bool(code.co_flags & 1)  # CO_OPTIMIZED, without the slow import of `inspect`
 
 
 def hide_from_dynamo(trace_rules: Any) -> None:
@@ -72,14 +108,17 @@ class _Indexing:
 class _OwnCall:
     """The trace function of one of the user's frames."""
 
-    def __init__(self, book: Notebook, frame: FrameType) -> None:
-        self._book, self._file = book, _read(frame.f_code.co_filename)
-        self._line, self._since = frame.f_lineno, book.clock[0]
+    def __init__(self, tracer: _Tracer, frame: FrameType) -> None:
+        self._tracer, self._book = tracer, tracer.book
+        self._file = _read(frame.f_code.co_filename)
+        self._line, self._since = frame.f_lineno, self._book.clock[0]
         self._seen: set[tuple[int, Layout]] = set()
         self._indexing: _Indexing | None = None
         self._has_looked = False
 
     def __call__(self, frame: FrameType, event: str, argument: object) -> _OwnCall:
+        if not frame.f_trace_lines:  # it has missed lines, and so cannot tell which did what
+            return self
         if self._has_looked:
             frame.f_locals  # noqa: B018 (renews the copy that would keep a dropped tensor alive)
         if self._indexing:
@@ -92,7 +131,17 @@ class _OwnCall:
         if now != self._since and (line != self._line or event != "line"):
             self._look_through(frame, now)
         self._line = line
+        self._count(frame, now)
         return self
+
+    def _count(self, frame: FrameType, now: int) -> None:
+        tracer = self._tracer
+        tracer.idle_lines = tracer.idle_lines + 1 if now == tracer.idle_since else 0
+        tracer.idle_since = now
+        if tracer.idle_lines > _MAX_IDLE_LINES:
+            tracer.paused_at = now
+            # A copy of its variables that holds a tensor must go on being renewed.
+            frame.f_trace_lines = bool(self._seen) and _is_a_function(frame.f_code)
 
     def _look_through(self, frame: FrameType, now: int) -> None:
         code, seen = frame.f_code, set()
@@ -119,6 +168,7 @@ class _File:
         with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             module = ast.parse("".join(linecache.getlines(name)))
+        self.has_nonlocals = any(isinstance(node, ast.Nonlocal) for node in ast.walk(module))
         self.lookups = lookups.by_line(module)
         #: For each line of an assignment, which has its effect only after the last of them.
         self.statement_starts = {

@@ -135,6 +135,38 @@ f()"""
     assert said(check(PRELUDE + script)) == "None"
 
 
+def test_threads_that_share_a_variable_lose_no_update(check):
+    script = """import sys, threading
+def count():
+    total, lock, table, x = 0, threading.Lock(), [1], cupy.ndarray(4)
+    def add(i=0):
+        nonlocal total
+        for _ in range(3000):
+            with lock:
+                total += table[i]
+    sys.setswitchinterval(1e-6)
+    threads = [threading.Thread(target=add) for _ in range(3)]
+    for each in threads: each.start()
+    for each in threads: each.join()
+    return total
+def names(x):
+    y = cupy.ndarray(4)
+    for name in locals(): pass
+print(count(), names(1))"""
+    assert said(check(PRELUDE + script)) == "9000 None"
+
+
+def test_tracing_pauses_while_the_gpu_is_left_alone(check):
+    script = """import sys
+for i in range(30000): pass
+print(sys._getframe().f_trace_lines)
+first = cupy.ndarray(8)
+y = cupy.ndarray(32)  # TOP
+fault(y)"""
+    report = check(PRELUDE + OVERRUN + script)
+    assert (said(report), report.findings[0].allocated_at.line) == ("False", line("# TOP"))
+
+
 def test_a_tracer_that_was_there_first_keeps_its_place(check):
     script = "import sys\nmine = lambda *_: None\nsys.settrace(mine)\nimport cupy\n"
     assert said(check(script + "print(sys.gettrace() is mine)")) == "True"
@@ -294,6 +326,7 @@ fake_gpu.overrun("read", "saxpy", __file__, 7, second, [(3, t, 768 + t) for t in
         ("F.embedding(ids[slices], table)", 128),
         ("table[:, 0].gather(0, ids)", None),
         ("table[slices]; other[ids]", None),
+        ("pair = ids, ids\ntable[pair]", None),
         ("table[slices].gather(1, ids)", None),
     ],
 )

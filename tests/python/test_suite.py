@@ -9,6 +9,7 @@ import psutil
 import pytest
 from junitparser import JUnitXml
 
+import sanitize_runner
 from sanitize_runner.collect.suite.command import words_that_start_pytest
 from tests.support import numbers_in, reasons
 
@@ -137,6 +138,94 @@ def test_junk():
     assert not any(run.complete for run in suite.report.checks)
 
 
+def test_a_test_that_fails_under_a_later_tool_alone_fails(suite):
+    result = suite.holds("def test_a(): assert not gpu.is_under('racecheck')").run(
+        ours=["--tool=all"]
+    )
+    assert (result.ret, outcomes(result)) == (3, {"failed": 1})
+    result.stdout.fnmatch_lines(["This test fails under racecheck."])
+
+
+@pytest.mark.parametrize("word", ["--continue-on-collection-errors", "--cov-fail-under=100"])
+def test_our_failures_hide_no_other(suite, word):
+    if "collection" in word:
+        suite.pytester.makepyfile(test_broken="import nowhere")
+    result = suite.holds(SILENT_FAULTS).run("--cov=gpu", word, ours=["--fail-on", "never"])
+    assert (result.ret, set(reasons(suite.report))) == (3, {"failing-exit"})
+
+
+def test_the_kept_log_of_a_failed_suite_is_not_clean(suite):
+    suite.holds("def test_a(): assert 0\ndef test_b(): pass").run("-x", ours=["--log-dir=logs"])
+    assert reasons(sanitize_runner.parse("logs")) == ["failing-exit"]
+
+
+def test_a_session_hook_that_fails_the_worker_is_a_gap(suite):
+    suite.pytester.makeconftest("""
+        ran = []
+        def pytest_runtest_call(item): ran.append(item)
+        def pytest_sessionfinish(session): session.exitstatus = len(ran)
+    """)
+    assert suite.holds("def test_a(): pass").run().ret == 3
+
+
+def test_a_plugin_that_sums_up_its_fixtures_does_so_where_they_ran(suite):
+    Path("snap-1.dist-info").mkdir()
+    Path("snap-1.dist-info/METADATA").write_text("Name: snap\nVersion: 1\n")
+    Path("snap-1.dist-info/entry_points.txt").write_text("[pytest11]\nsnap = snap\n")
+    suite.pytester.makepyfile(
+        snap="""
+        import gpu, pytest
+        used = []
+        @pytest.fixture
+        def snapshot(): used.append(1)
+        def pytest_sessionfinish(): gpu.note(f"{len(used)} used")
+    """
+    )
+    suite.holds("def test_a(snapshot): pass").run()
+    assert suite.notes == ["1 used"]
+
+
+def test_cases_from_a_set_run_once_each_across_workers(suite):
+    tests = """
+@pytest.mark.parametrize("s", [[each] for each in set("abcdefgh")])
+def test_s(s):
+    gpu.note(s[0])
+    if s[0] in "abc": os.abort()
+"""
+    suite.holds(tests).run()
+    assert sorted(suite.notes) == list("abcdefgh")
+
+
+def test_a_child_that_outlives_its_worker_does_not_hold_the_suite_up(suite):
+    tests = """
+def test_a():
+    if not os.fork():
+        while not os.path.exists("go") and os.path.exists("gpu.py"): time.sleep(0.1)
+        os._exit(0)
+    os.abort()
+def test_b(): open("go", "w").close()
+"""
+    assert outcomes(suite.holds(tests).run(ours=["--timeout=100"])) == {"failed": 1, "passed": 1}
+
+
+def test_setting_up_alone_checks_no_test(suite):
+    assert suite.holds("def test_a(): pass").run("--setup-only").ret == 3
+    assert reasons(suite.report) == ["tests-left"]
+
+
+def test_an_import_that_fails_under_the_sanitizer_alone_is_shown(suite):
+    result = suite.holds("if gpu.is_under('memcheck'): import nowhere\ndef test_a(): pass").run()
+    result.stdout.fnmatch_lines(["This test did not run*", "*No module named 'nowhere'"])
+
+
+def test_sanitize_starts_where_pytest_did_and_passes_a_signal_on(suite):
+    suite.pytester.makeconftest("import os; os.chdir('/')")
+    tests = "import psutil\ndef test_a():\n    first = psutil.Process().parents()[2]\n"
+    tests += "    assert '--sanitize' in first.cmdline(); first.terminate(); time.sleep(100)"
+    suite.holds(tests).sanitize("test_ops.py")
+    assert "interrupted" in reasons(suite.report)
+
+
 def test_xfail_does_not_excuse_a_fault(suite):
     result = suite.holds("@pytest.mark.xfail\ndef test_a(): gpu.report('overrun'); 1 / 0").run()
     assert outcomes(result) == {"failed": 1}
@@ -198,13 +287,14 @@ def test_the_time_limit_ends_the_worker_too(suite):
 
 def test_what_pytest_and_its_plugins_offer_still_works(suite):
     tests = """
-import warnings
+import sys, warnings
 @pytest.fixture(scope="module")
 def model():
     gpu.note("made"); yield; gpu.note("dropped")
 def test_prints(model, capfd, tmp_path, record_property):
     os.write(1, b"native"); assert capfd.readouterr().out == "native"
-    record_property("flops", 3); warnings.warn("old", DeprecationWarning)
+    record_property("flops", 3); record_property("by", {(1, 2): 3}); sys.stdout.fileno()
+    warnings.warn("old", DeprecationWarning)
 @pytest.mark.timeout(0.2)
 def test_hangs(model): print("so far"); time.sleep(60)
 @pytest.mark.timeout(30)

@@ -7,7 +7,7 @@ from typing import Any
 from sanitize_runner.collect.pass_result import Part
 from sanitize_runner.collect.suite.tally import Tally
 from sanitize_runner.collect.suite.verdict import Verdict
-from sanitize_runner.collect.suite.worker import Setup, Turn, Worker
+from sanitize_runner.collect.suite.worker import Setup, Turn, Worker, is_a_failure
 from sanitize_runner.guest.channel import Channel
 
 JudgeParts = Callable[[Sequence[tuple[Tally, Part]]], Verdict]
@@ -31,8 +31,9 @@ class _Lane:
         turn = worker.run(test, following, is_wanted=is_wanted)
         self._keep(turn.part)
         if not (turn.reports or turn.has_died or turn.exit):
-            return "the process under the sanitizer collected no test of this id."
-        if is_wanted and not turn.exit:
+            why = "the process under the sanitizer collected no test of this id."
+            return "\n".join([why, *worker.errors])
+        if is_wanted and not (turn.exit or _was_only_set_up(turn)):
             self.tally.tests.add(test)
         return turn
 
@@ -51,7 +52,8 @@ class _Lane:
             return
         self._keep(turn.part)
         if result:
-            said = [each.message for each in result.gaps] + [turn.output or result.output_tail]
+            said = [text for each in result.gaps for text in (each.message, each.detail or "")]
+            said.append(turn.output or result.output_tail)
             self._obstacle = "pytest did not get past collecting under the sanitizer.\n"
             self._obstacle += "\n".join(said).strip()
 
@@ -67,22 +69,25 @@ class Desk:
     def __init__(self, channel: Channel, judge: JudgeParts) -> None:
         self._channel, self._judge = channel, judge
         self.collected: list[str] = []
-        self.failed_by_us: set[str] = set()
-        self.failed_by_itself: set[str] = set()
+        #: Whether all that failed in the session were tests with a finding.
+        self.is_all_ours = False
 
     def serve(self, set_up: Callable[[dict[str, Any]], Setup], tallies: Sequence[Tally]) -> None:
         lanes: list[_Lane] = []
         try:
-            if not (front := self._channel.receive()):  # xdist's controller collects nothing
-                return
-            self.collected = front["tests"]
-            setup = set_up(front)
-            lanes += (_Lane(setup, tally) for tally in tallies)
-            while (order := self._channel.receive()) and not setup.runner.stop.reason:
-                answer = self._answer(lanes, **order)
-                if not order["following"]:  # plugins read the workers' files after the last test
-                    _end(lanes)
-                self._channel.send(**answer)
+            while message := self._channel.receive():
+                if "tests" in message:  # xdist's controller collects nothing
+                    self.collected, setup = message["tests"], set_up(message)
+                    lanes += (_Lane(setup, tally) for tally in tallies)
+                elif "is_all_ours" in message:
+                    self.is_all_ours = message["is_all_ours"]
+                elif setup.runner.stop.reason:
+                    break
+                else:
+                    answer = self._answer(lanes, **message)
+                    if not message["following"]:  # plugins read the workers' files after this
+                        _end(lanes)
+                    self._channel.send(**answer)
         finally:
             _end(lanes)
             self._channel.close()
@@ -96,17 +101,18 @@ class Desk:
         parts = [(lane.tally, turn.part) for lane, turn in turns if turn.part.sites.all()]
         verdict = self._judge(parts) if parts else Verdict()
         failure = verdict.failure or next(filter(None, map(_mishap, outcomes)), "")
-        if verdict.failure:
-            self.failed_by_us.add(test)
-        elif failure or any(map(_has_failed, (turn for _, turn in turns))):
-            self.failed_by_itself.add(test)
-        shown = first if isinstance(first, Turn) else None
+        # A test may pass under one tool and time out under a slower one.
+        failed = ((lane, turn) for lane, turn in turns if any(map(is_a_failure, turn.reports)))
+        lane, shown = next(failed, (lanes[0], first if isinstance(first, Turn) else None))
+        if not failure and lane is not lanes[0]:
+            failure = f"This test fails under {lane.tally.plan.tool}."
         return {
             "reports": shown.reports if shown else [],
             "warnings": shown.warnings if shown else [],
             "output": shown.output if shown else "",
             "exit": shown.exit if shown else None,
             "failure": failure,
+            "has_a_finding": bool(verdict.failure),
             "is_tolerated": bool(verdict.failure) and not verdict.fails_the_gate,
         }
 
@@ -121,8 +127,10 @@ def _is_cut(turn: Turn, lane: _Lane) -> bool:
     return is_fatal and not lane.tally.plan.keep_going
 
 
-def _has_failed(turn: Turn) -> bool:
-    return any(report["outcome"] == "failed" for report in turn.reports)
+def _was_only_set_up(turn: Turn) -> bool:
+    """As with `--setup-only`."""
+    phases = [(report["when"], report["outcome"]) for report in turn.reports]
+    return phases == [("setup", "passed"), ("teardown", "passed")]
 
 
 def _mishap(outcome: Turn | str) -> str:

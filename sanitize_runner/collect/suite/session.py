@@ -1,7 +1,7 @@
 """Runs the user's pytest, with a desk for each of its processes."""
 
 import os
-import subprocess
+import random
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -58,7 +58,11 @@ class Suite:
         return self_tested(self.queue, results)
 
     def _run_pytest(self, tallies: list[Tally], *, echo: bool) -> Front:
-        runner, words = self.queue.runner, self.queue.program.command(None) or []
+        # Tests that are made from a set must get the same ids in every process.
+        seed = os.environ.get("PYTHONHASHSEED", "")
+        seed = seed if seed.isdecimal() else str(random.randrange(1, 1 << 32))
+        runner = replace(self.queue.runner, variables={"PYTHONHASHSEED": seed})
+        words = self.queue.program.command(None) or []
         set_up = partial(Setup, _for_workers(runner, echo=echo), words, self.scratch)
         desks: list[Desk] = []
         served: list[Future[None]] = []
@@ -81,9 +85,8 @@ class Suite:
                 is_over.set()
         for each in served:
             each.result()  # raises what its thread raised
-        is_ours = any(d.failed_by_us for d in desks) and not any(d.failed_by_itself for d in desks)
         tests = list(dict.fromkeys(test for desk in desks for test in desk.collected))
-        is_ours &= ended.code == _TESTS_FAILED
+        is_ours = ended.code == _TESTS_FAILED and any(desk.is_all_ours for desk in desks)
         return Front(words, ended, transcript.tail, tests, has_failed_for_us=is_ours)
 
     def _judge_parts(self, parts: Sequence[tuple[Tally, Part]]) -> Verdict:
@@ -112,6 +115,5 @@ def _for_workers(runner: PassRunner, *, echo: bool) -> PassRunner:
         runner,
         progress=silent,
         preview=lambda sites: [],
-        stdin=subprocess.DEVNULL,
         program=ProgramOptions(),
     )

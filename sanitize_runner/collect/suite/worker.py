@@ -1,7 +1,7 @@
 """One pytest under the sanitizer, and the part of its log that each test caused."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,15 +16,17 @@ from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.sanitizer_flags import PRINT_LIMIT
 from sanitize_runner.collect.suite.command import with_plugin
 from sanitize_runner.collect.suite.listener import Listener
+from sanitize_runner.collect.suite.output import Output
 from sanitize_runner.logs.program_output import LiveOutput
 from sanitize_runner.logs.reader import UNMARKED
 from sanitize_runner.model.records import Batch
-from sanitize_runner.model.report import new_id
+from sanitize_runner.model.report import Gap, new_id
 
 #: The log is written by another process. It counts as whole once the GPU is idle and the log has
 #: stood still for this long.
 _QUIET_SECONDS = 0.03
-_MAX_OUTPUT = 1 << 16
+_TESTS_FAILED = 1  # pytest's exit code
+_MAX_DETAIL = 600
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,13 @@ class Turn:
     warnings: list[object] = field(default_factory=list)
     #: What the test gave to `pytest.exit`.
     exit: object = None
-    #: What native code printed.
+    #: What was printed, and is in no report.
     output: str = ""
     has_died: bool = False
+
+
+def is_a_failure(report: Mapping[str, Any]) -> bool:
+    return bool(report["outcome"] == "failed")
 
 
 class Worker:
@@ -60,10 +66,11 @@ class Worker:
         self._runner, self._plan, self._check = setup.runner, plan, check
         self._id = new_id()
         self._log = LiveLog(self._runner.log_of(plan, self._id), Aggregator(Sites(), check))
-        self._errors = 0
-        self._output = setup.scratch / f"output-{self._id}"
-        self._output.touch()
-        self._output_read = 0
+        self._faults = 0
+        self._output = Output(setup.scratch / f"worker-{self._id}")
+        self._has_failed_a_test = False
+        #: Why it could not collect some of the tests.
+        self.errors: list[str] = []
         #: Set once it has ended.
         self.result: PassResult | None = None
         with Listener(setup.scratch) as listener:
@@ -78,14 +85,14 @@ class Worker:
 
     def collect(self) -> Turn:
         """Importing the tests may launch kernels too."""
-        return self._ask(None, output=self._output, **self._setup)
+        return self._ask(None, **self._output.paths, **self._setup)
 
     def run(self, test: str, following: str | None, *, is_wanted: bool) -> Turn:
         return self._ask(test, test=test, following=following, is_wanted=is_wanted)
 
     def end(self) -> Part:
         self._wait_for_its_end()
-        return self._part(None, self._new_output())
+        return self._turn(None, {}).part
 
     def _ask(self, name: str | None, **order: object) -> Turn:
         answer = None
@@ -93,14 +100,24 @@ class Worker:
             self._channel.send(**order)
             answer = self._channel.receive()
         if answer:
+            if "captured" in answer:
+                self._output.hold(answer["captured"])
+                self.errors = answer["errors"]
+            self._has_failed_a_test |= any(map(is_a_failure, answer.get("reports", ())))
             self._read_until_quiet()
-            self._errors += self._log.aggregator.errors
-        if not (answer and answer.pop("is_usable") and self._can_check_more):
+            self._faults += self._log.aggregator.errors
+        if not (answer and answer["is_usable"] and self._can_check_more):
             self._wait_for_its_end()
-        output = self._new_output()
-        return Turn(
-            self._part(name, output), output=output, has_died=answer is None, **answer or {}
-        )
+        return self._turn(name, answer)
+
+    def _turn(self, test: str | None, answer: Mapping[str, Any] | None) -> Turn:
+        output, told = self._output.new(), answer or {}
+        if self.result:
+            self._output.close()
+        reports = told.get("reports", [])
+        captured = (text for report in reports[-1:] for _, text in report["sections"])
+        part = self._part(test, "\n".join([output, *captured]))
+        return Turn(part, reports, told.get("warnings", []), told.get("exit"), output, not answer)
 
     def _read_until_quiet(self) -> None:
         self._log.poll()
@@ -112,22 +129,26 @@ class Worker:
     def _can_check_more(self) -> bool:
         """Past its limit the sanitizer prints nothing, and every test would seem to pass."""
         is_alive = self._plan.keep_going or not self._log.aggregator.fault
-        return is_alive and self._errors < PRINT_LIMIT
+        return is_alive and self._faults < PRINT_LIMIT
 
     def _wait_for_its_end(self) -> None:
         if self._channel:
             self._channel.hang_up()
-        self.result = self._pass.result()
+        result = self._pass.result()
+        self.result = replace(result, gaps=tuple(self._gaps_in(result)))
         if self._channel:
             self._channel.close()
         self._log.finish()
 
-    def _new_output(self) -> str:
-        with self._output.open("rb") as file:
-            end = file.seek(0, 2)
-            start = file.seek(max(self._output_read, end - _MAX_OUTPUT))
-            self._output_read = end
-            return file.read(end - start).decode(errors="replace")
+    def _gaps_in(self, result: PassResult) -> Iterator[Gap]:
+        """The front answers for failed tests. Why else pytest failed, only this one has printed."""
+        is_for_a_test = self._has_failed_a_test and result.ended.code == _TESTS_FAILED
+        for gap in result.gaps:
+            if gap.reason != "failing-exit":
+                yield gap
+            elif not is_for_a_test:
+                said = self._output.screen.strip()[-_MAX_DETAIL:]
+                yield gap.model_copy(update={"detail": said or None})
 
     def _part(self, test: str | None, output: str) -> Part:
         """All that the log has gained since the last one."""

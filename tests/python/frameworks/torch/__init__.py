@@ -24,7 +24,7 @@ class Tensor:
         fake_gpu.fail_an_assertion("gather")
 
     def __getitem__(self, index):
-        if isinstance(index, Tensor):
+        if isinstance(index[0] if isinstance(index, tuple) else index, Tensor):
             fake_gpu.fail_an_assertion("index_Tensor")
         return self
 
