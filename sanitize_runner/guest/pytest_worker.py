@@ -72,6 +72,16 @@ class _Worker:
             vars(reporter).update(vars(type(reporter)(self._config, screen)))
         yield
 
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        """No plugin may take this for a run of the whole suite, where it is only of the rest."""
+        yield
+        left = {name for test in self._setup["tests"] for name in _ids_here(test)}
+        self._config.hook.pytest_deselected(items=[e for e in items if e.nodeid not in left])
+        items[:] = [each for each in items if each.nodeid in left]
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._errors.append(report.longreprtext)
@@ -81,8 +91,7 @@ class _Worker:
         items = {item.nodeid: item for item in session.items}
 
         def find(test: str | None) -> pytest.Item | None:
-            """xdist's `loadgroup` adds `@group` to an id."""
-            return items.get(test) or items.get(test.rpartition("@")[0]) if test else None
+            return next(filter(None, map(items.get, _ids_here(test or ""))), None)
 
         self._channel.send(
             is_usable=device.settle(), captured=self._captured_stderr(), errors=self._errors
@@ -133,6 +142,11 @@ class _Worker:
             self._warnings.append(
                 (str(said.message), said.category.__name__, said.filename, said.lineno)
             )
+
+
+def _ids_here(test: str) -> tuple[str, str]:
+    """xdist's `loadgroup` adds `@group` to an id."""
+    return test, test.rpartition("@")[0]
 
 
 def _as_sent(value: object) -> object:

@@ -43,7 +43,7 @@ ODD = [f"test_ops.py::test_gelu[{n}]" for n in (1, 3, 5)]
 
 def outcomes(result):
     """pytest's last line is not the last of the output."""
-    line = next(each for each in reversed(result.outlines) if re.search(r" in [\d.]+s", each))
+    line = next(each for each in result.outlines if re.search(r"^=.* in [\d.]+s", each))
     return {word: int(count) for count, word in re.findall(r"(\d+) (\w+)", line.split(" in ")[0])}
 
 
@@ -183,6 +183,16 @@ def test_a_plugin_that_sums_up_its_fixtures_does_so_where_they_ran(suite):
     )
     suite.holds("def test_a(snapshot): pass").run()
     assert suite.notes == ["1 used"]
+
+
+def test_a_fresh_worker_selects_only_the_tests_that_are_left(suite):
+    suite.pytester.makeconftest("""
+        import gpu
+        def pytest_collection_finish(session):
+            if gpu.is_under("memcheck"): gpu.note([each.name for each in session.items])
+    """)
+    suite.holds("def test_a(): os.abort()\ndef test_b(): pass").run()
+    assert suite.notes == ["['test_a', 'test_b']", "['test_b']"]
 
 
 def test_cases_from_a_set_run_once_each_across_workers(suite):

@@ -44,7 +44,7 @@ class _Lane:
     def _start(self) -> None:
         plan = replace(self.tally.plan, needs_a_kernel=False)  # another worker may launch one
         self._worker = worker = Worker(self._setup, plan, self.tally.id)
-        turn = worker.collect()
+        turn = worker.collect([t for t in self._setup.front["tests"] if t not in self.tally.tests])
         result, recorder = worker.result, self._setup.runner.recorder
         program = self._setup.words[0]
         if result and recorder and recorder.has_kept_from_starting(program, result.output_tail):

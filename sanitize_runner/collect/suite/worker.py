@@ -83,9 +83,9 @@ class Worker:
             self._channel = listener.accept(self._pass.done)
         self._setup = {name: setup.front[name] for name in ("workerinput", "basetemp")}
 
-    def collect(self) -> Turn:
+    def collect(self, tests: list[str]) -> Turn:
         """Importing the tests may launch kernels too."""
-        return self._ask(None, **self._output.paths, **self._setup)
+        return self._ask(None, tests=tests, **self._output.paths, **self._setup)
 
     def run(self, test: str, following: str | None, *, is_wanted: bool) -> Turn:
         return self._ask(test, test=test, following=following, is_wanted=is_wanted)
