@@ -319,6 +319,11 @@ def test_skips(model): pytest.skip("no tensor cores")
     assert result.stdout.str().count("test session starts") == 1
 
 
+def test_a_test_may_log_any_text(suite):
+    result = suite.holds("import logging\ndef test_a(): logging.error('\\udcff')").run()
+    assert (result.ret, outcomes(result)) == (0, {"passed": 1})
+
+
 def test_with_s_a_test_prints_to_the_screen(suite):
     result = suite.holds("def test_a(): print('hello')").run("-s")
     assert [result.stdout.str().count(each) for each in ("hello", "session starts")] == [1, 1]

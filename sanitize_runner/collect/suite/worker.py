@@ -154,7 +154,7 @@ class Worker:
         """All that the log has gained since the last one."""
         aggregator, self._log.aggregator = self._log.aggregator, Aggregator(Sites(), self._check)
         result, recorder, said = self.result, self._runner.recorder, LiveOutput()
-        said.feed(f"{output}\n{result.output_tail if result else ''}".encode())
+        said.feed(f"{output}\n{result.output_tail if result else ''}".encode(errors="replace"))
         aggregator.add(Batch(UNMARKED, said.events))
         has_crashed = result is not None and any(gap.reason == "crashed" for gap in result.gaps)
         aggregator.finish(crash_is_the_programs=has_crashed)
