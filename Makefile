@@ -40,9 +40,10 @@ format: $(READY) ## Format the code
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-bench: $(READY) ## Time the log reader beside CTest's
+bench: $(READY) ## Time the log reader beside CTest's, and on jobs of two sizes
 	$(BIN)/python -m compileall -q sanitize_runner  # as an installation would
 	$(BIN)/python benchmarks/parse.py
+	$(BIN)/python benchmarks/scaling.py
 
 bench-gpu: $(READY) ## Time `run` beside the plain sanitizer
 	$(BIN)/python -m compileall -q sanitize_runner

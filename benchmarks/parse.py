@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 COMMAND = Path(sys.executable).with_name("sanitize-runner")
 TORCH_LOG = HERE.parent / "fixtures/logs/triton_no_mask/memcheck-full-paths.log"
 ROUNDS = 7
@@ -50,34 +50,47 @@ def in_turns(commands: list[list[str | Path]], rounds: int) -> list[tuple[float,
     return [(statistics.median(s for s, _ in runs), max(mb for _, mb in runs)) for runs in results]
 
 
+def written(name: str, lines: Iterator[str]) -> Path:
+    with Path(name).open("w") as file:
+        file.writelines(lines)
+    return Path(name)
+
+
+def compare(name: str, log: Path, peers_log: Path | None) -> None:
+    report, page = Path("report.json"), Path("report.html")
+    commands: list[list[str | Path]] = [[COMMAND, "parse", "--json", report, log]]
+    commands += [["bash", HERE / "ctest_baseline.sh", peers_log]] if peers_log else []
+    (ours, our_mb), *peers = in_turns(commands, ROUNDS)
+    peer = "not run | | "
+    for theirs, their_mb in peers:
+        peer = f"{theirs:.2f} s | {their_mb} MB | {theirs / ours:.1f}"
+    measure([COMMAND, "report", "--html", page, report])
+    sizes = " | ".join(f"{each.stat().st_size / 1000:,.0f} KB" for each in (report, page))
+    print(
+        f"| {name} | {log.stat().st_size / 1e6:.1f} MB | {ours:.2f} s | {our_mb} MB "
+        f"| {peer} | {sizes} |",
+        flush=True,
+    )
+
+
 def main() -> None:
-    cases = {
-        "1,000 records": (flood(1000), True),
-        "100,000 records": (flood(100_000), True),
-        "100,000 records, 1,000 sites": (flood(100_000, 1000), True),
-        "100,000 records, CI prefix": (with_ci_prefix(flood(100_000)), True),
-        "20,000 records, PyTorch stacks": (with_deep_stacks(flood(20_000)), True),
-        "1,000,000 records": (flood(1_000_000), False),
-    }
-    print("| Log | Size | Ours | Memory | JSON | CTest | Memory | Ratio |\n" + "|---" * 8 + "|")
-    with tempfile.TemporaryDirectory() as folder:
-        log, report = Path(folder, "flood.log"), Path(folder, "report.json")
-        for name, (lines, has_peer) in cases.items():
-            with log.open("w") as file:
-                file.writelines(lines)
-            commands: list[list[str | Path]] = [[COMMAND, "parse", "--json", report, log]]
-            commands += [["bash", HERE / "ctest_baseline.sh", log]] * has_peer
-            (ours, our_mb), *peers = in_turns(commands, ROUNDS)
-            peer = "not run | | "
-            for theirs, their_mb in peers:
-                peer = f"{theirs:.2f} s | {their_mb} MB | {theirs / ours:.1f}"
-            print(
-                f"| {name} | {log.stat().st_size / 1e6:.1f} MB | {ours:.2f} s | {our_mb} MB "
-                f"| {report.stat().st_size / 1000:.1f} KB | {peer} |",
-                flush=True,
-            )
+    print("| Log | Size | Ours | Memory | CTest | Memory | Ratio | JSON | HTML |")
+    print("|---" * 9 + "|")
+    log = written("other.log", flood(1000))
+    compare("1,000 records", log, log)
+    bare = written("bare.log", flood(100_000))
+    compare("100,000 records", bare, bare)
+    log = written("other.log", with_ci_prefix(flood(100_000)))
+    compare("The same with a CI prefix (CTest without)", log, bare)
+    log = written("other.log", flood(100_000, 1000))
+    compare("100,000 records, 1,000 sites", log, log)
+    log = written("other.log", with_deep_stacks(flood(20_000)))
+    compare("20,000 records, PyTorch stacks", log, log)
+    compare("1,000,000 records", written("other.log", flood(1_000_000)), None)
     print(f"\n--help: {in_turns([[COMMAND, '--help']], 11)[0][0]:.2f} s")
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)  # where there are no sources to find
+        main()

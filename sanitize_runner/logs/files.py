@@ -18,7 +18,7 @@ from sanitize_runner.model.vocabulary import GapReason
 from sanitize_runner.model.wording import clipped
 
 STDIN = Path("-")
-CHUNK = 1 << 18
+CHUNK = 1 << 17  # with more, the C library gives memory back and faults it in again for each chunk
 # A flood with deep stacks packs about 120 to 1; deflate's own ceiling is 1,030 to 1.
 MAX_EXPANSION = 400
 _EXPANSION_ALLOWANCE = 16 << 20
