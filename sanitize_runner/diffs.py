@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from io import BytesIO
@@ -40,7 +41,7 @@ def folder_for(paths: Iterable[Path]) -> Path:
 def unified(changes: Mapping[Path, Change], folder: Path) -> bytes:
     parts = []
     for path, change in sorted(changes.items()):
-        if hunks := b"".join(_hunks(*map(lines_of, change))):
+        if hunks := b"".join(_hunks(*_near_the_edits(change))):
             parts.append(header(path.relative_to(folder)) + hunks)
     return b"".join(parts)
 
@@ -51,13 +52,27 @@ def header(path: Path) -> bytes:
     return b"--- a/%b\n+++ b/%b\n" % (name, name)
 
 
-@lru_cache(maxsize=4)  # each patch of a file asks again
+@lru_cache(maxsize=16)  # each patch of a file asks again
 def lines_of(content: bytes) -> list[bytes]:
     """As `patch` counts them: a carriage return alone ends none."""
     return BytesIO(content).readlines()
 
 
-def _hunks(before: list[bytes], after: list[bytes]) -> Iterator[bytes]:
+def _near_the_edits(change: Change) -> tuple[int, list[bytes], list[bytes]]:
+    """How many lines are skipped, and then those of each side that a diff may show."""
+    before, after = change
+    view, size = memoryview(before), min(map(len, change))
+    start = bisect(range(size), False, key=lambda n: not after.startswith(view[: n + 1]))
+    spare = bisect(range(size - start), False, key=lambda n: not after.endswith(view[-n - 1 :]))
+    end = len(before) - spare
+    for _ in range(_CONTEXT + 1):
+        start = before.rfind(b"\n", 0, max(0, start - 1)) + 1
+        end = before.find(b"\n", end) + 1 or len(before)
+    old, new = before[start:end], after[start : end + len(after) - len(before)]
+    return before.count(b"\n", 0, start), lines_of(old), lines_of(new)
+
+
+def _hunks(skipped: int, before: list[bytes], after: list[bytes]) -> Iterator[bytes]:
     groups: list[list[tuple[range, range]]] = []
     for old, new in _differences(before, after):
         if not groups or old.start - groups[-1][-1][0].stop > 2 * _CONTEXT:
@@ -67,8 +82,8 @@ def _hunks(before: list[bytes], after: list[bytes]) -> Iterator[bytes]:
         (first, new_first), (last, new_last) = group[0], group[-1]
         lead, trail = min(_CONTEXT, first.start), before[last.stop : last.stop + _CONTEXT]
         position, around = first.start - lead, lead + len(trail)
-        old_range = position + 1, last.stop - first.start + around
-        new_range = new_first.start - lead + 1, new_last.stop - new_first.start + around
+        old_range = skipped + position + 1, last.stop - first.start + around
+        new_range = skipped + new_first.start - lead + 1, new_last.stop - new_first.start + around
         yield b"@@ -%d,%d +%d,%d @@\n" % (*old_range, *new_range)
         for old, new in group:
             yield from marked(b" ", before[position : old.start])
