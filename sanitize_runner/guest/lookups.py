@@ -6,6 +6,7 @@ import ast
 from types import FrameType
 from typing import NamedTuple
 
+from .frames import variables_of
 from .tensors import Layout, layout_of
 
 
@@ -25,7 +26,7 @@ class Lookup(NamedTuple):
 
 
 def _layout(frame: FrameType, name: str) -> Layout | None:
-    return layout_of(frame.f_locals.get(name, frame.f_globals.get(name)))
+    return layout_of(variables_of(frame).get(name, frame.f_globals.get(name)))
 
 
 #: The functions of `torch.nn.functional` through which modules reach such a kernel.

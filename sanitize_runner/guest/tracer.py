@@ -21,6 +21,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from . import lookups
+from .frames import can_be_read, is_a_function, variables_of
 from .lookups import Lookup
 from .notebook import Notebook, notebook
 from .tensors import Layout, layout_of
@@ -28,7 +29,6 @@ from .users_code import is_the_users
 
 #: After so many lines that leave the GPU alone we stop following, since that slows them down.
 _MAX_IDLE_LINES = 20_000
-_USES_ITS_LOCALS = {"locals", "vars", "exec", "eval"}
 
 
 def watch(_: object) -> None:
@@ -66,21 +66,8 @@ class _Tracer:
 
 
 def _can_follow(code: CodeType) -> bool:
-    """Before 3.13, Python writes the variables that a tracer has read back into the frame.
-
-    That would undo what another thread has just done to one that they share.
-    """
-    if not is_the_users(code.co_filename):
-        return False
-    if not _is_a_function(code):
-        return True
-    is_a_closure = bool(set(code.co_freevars) - {"__class__"})
-    is_shared = is_a_closure or (bool(code.co_cellvars) and _read(code.co_filename).has_nonlocals)
-    return not is_shared and _USES_ITS_LOCALS.isdisjoint(code.co_names)
-
-
-def _is_a_function(code: CodeType) -> bool:
-    return bool(code.co_flags & 1)  # CO_OPTIMIZED, without the slow import of `inspect`
+    file = code.co_filename
+    return is_the_users(file) and can_be_read(code, has_nonlocals=_read(file).has_nonlocals)
 
 
 def hide_from_dynamo(trace_rules: Any) -> None:
@@ -120,7 +107,7 @@ class _OwnCall:
         if not frame.f_trace_lines:  # it has missed lines, and so cannot tell which did what
             return self
         if self._has_looked:
-            frame.f_locals  # noqa: B018 (renews the copy that would keep a dropped tensor alive)
+            variables_of(frame)  # renews the copy, which would keep a dropped tensor alive
         if self._indexing:
             self._indexing.end()
         lookup = self._file.lookups.get(frame.f_lineno) if event == "line" else None
@@ -141,7 +128,7 @@ class _OwnCall:
         if tracer.idle_lines > _MAX_IDLE_LINES:
             tracer.paused_at = now
             # A copy of its variables that holds a tensor must go on being renewed.
-            frame.f_trace_lines = bool(self._seen) and _is_a_function(frame.f_code)
+            frame.f_trace_lines = bool(self._seen) and is_a_function(frame.f_code)
 
     def _look_through(self, frame: FrameType, now: int) -> None:
         code, seen = frame.f_code, set()
@@ -155,7 +142,7 @@ class _OwnCall:
 
 
 def _variables(frame: FrameType) -> Iterator[tuple[str, object]]:
-    variables = dict(frame.f_locals)
+    variables = dict(variables_of(frame))
     yield from variables.items()
     with suppress(AttributeError, KeyError):
         fields = dict(object.__getattribute__(variables["self"], "__dict__"))

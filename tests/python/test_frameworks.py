@@ -156,6 +156,14 @@ print(count(), names(1))"""
     assert said(check(PRELUDE + script)) == "9000 None"
 
 
+def test_comprehensions_keep_their_variables(check):
+    script = """def f():
+    x = cupy.ndarray(4)
+    return [(n, cupy.ndarray(4).nbytes) for n in range(2)]
+print([(n, cupy.ndarray(4).nbytes) for n in range(2)] == f() == [(0, 16), (1, 16)])"""
+    assert said(check(PRELUDE + script)) == "True"
+
+
 def test_tracing_pauses_while_the_gpu_is_left_alone(check):
     script = """import sys
 for i in range(30000): pass
