@@ -1,5 +1,5 @@
 import pytest
-from lxml.html import fromstring
+from lxml.html import fromstring, tostring
 
 from sanitize_runner.formats import trend
 from sanitize_runner.formats.lifetimes import lifetimes
@@ -75,6 +75,8 @@ def test_thousands_of_runs_make_a_small_chart_that_keeps_a_lone_spike():
     titles = page.xpath("//*[@id='chart']//title/text()")
     assert len(titles) <= 90
     assert [each.split(", ")[0] for each in titles if "6 errors" in each] == ["Run 2,001"]
+    page.get_element_by_id("runs").drop_tree()  # it lists every run, and alone may grow
+    assert len(tostring(page)) < 100_000
 
 
 def test_each_run_has_its_number_and_its_reports_id():
