@@ -1,13 +1,13 @@
 """The program under test: the user's command, or builds of the sources."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 
 from sanitize_runner.capture import Remedy
 from sanitize_runner.collect.compiler import Compiler, Variant
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.remedies import described, remedies_for
-from sanitize_runner.collect.side_by_side import has_an_idle_core
+from sanitize_runner.collect.side_by_side import has_an_idle_core, in_background
 from sanitize_runner.model.report import Build
 from sanitize_runner.process.stop import Stop
 
@@ -66,11 +66,9 @@ class Program:
             return
         if variant == "debug" and compiler.is_always_debug:
             return  # it is the first build again, which the cache will hold
-        thread = ThreadPoolExecutor(1)
-        self._ahead[variant] = thread.submit(
+        self._ahead[variant] = in_background(
             lambda: compiler.build(variant, stop) if has_an_idle_core() else None
         )
-        thread.shutdown(wait=False)
 
     def close(self) -> None:
         """Ends the builds that nothing has asked for."""

@@ -11,7 +11,7 @@ from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.side_by_side import side_by_side
-from sanitize_runner.model.vocabulary import Tool
+from sanitize_runner.model.vocabulary import ENDS_THAT_A_FAULT_BRINGS, Tool
 
 # After these the data is not what the program meant, and initcheck would only say so again.
 _WRITING_CALLS = re.compile(r"cu(?:da)?(?:Launch|Mem(?:cpy|set))")
@@ -19,7 +19,6 @@ _ERRORS_THAT_LEAVE_DATA_UNWRITTEN = re.compile(
     r"cudaError(?:InvalidConfiguration|LaunchOutOfResources|InvalidClusterSize|MemoryAllocation"
     r"|NoKernelImageForDevice|InvalidDeviceFunction|UnsupportedPtxVersion)"
 )
-_ENDS_THAT_A_FAULT_BRINGS = {"context-ended", "stopped-early", "failing-exit", "crashed"}
 
 
 def make_checks(
@@ -46,7 +45,7 @@ def _is_worth_running(tool: Tool, first: PassResult) -> bool:
     reasons = {each.reason for each in first.gaps}
     sites = [site for site in first.sites.all() if not site.noise]
     if tool == "synccheck" and any(map(_may_be_a_misused_barrier, sites)):
-        return reasons <= _ENDS_THAT_A_FAULT_BRINGS
+        return reasons <= ENDS_THAT_A_FAULT_BRINGS
     if first.used_no_cuda or reasons - {"failing-exit"}:
         return False
     if first.plan.keep_going:

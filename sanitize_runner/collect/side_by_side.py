@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -23,6 +23,13 @@ def has_an_idle_core() -> bool:
 
     busy = dict(enumerate(psutil.cpu_percent(_SECONDS_TO_WATCH, percpu=True)))
     return sum(100 - busy.get(core, 100) for core in os.sched_getaffinity(0)) >= _NEARLY_A_CORE
+
+
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    thread = ThreadPoolExecutor(1)
+    future = thread.submit(work)
+    thread.shutdown(wait=False)
+    return future
 
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:

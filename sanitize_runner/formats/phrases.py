@@ -13,6 +13,7 @@ from sanitize_runner.model.findings import Finding, GoneFinding, Occurrence, Riv
 from sanitize_runner.model.location import Location
 from sanitize_runner.model.names import display_name, kernel_name
 from sanitize_runner.model.report import Gap, Report
+from sanitize_runner.model.vocabulary import ENDS_THAT_A_FAULT_BRINGS
 from sanitize_runner.model.wording import counted, listed
 
 # Control characters, and those that reorder the text around them or that XML forbids.
@@ -22,7 +23,6 @@ _UNPRINTABLE = re.compile(
 _CAUSE_LABELS = {"certain": "Cause", "likely": "Likely cause", "possible": "Possible cause"}
 _MAX_NAMES = 5
 _ENDINGS = {"crashed", "failing-exit"}
-_CUT_SHORT_BY_FAULTS = {"context-ended", "stopped-early", *_ENDINGS}
 
 
 class Unchecked(NamedTuple):
@@ -269,7 +269,7 @@ def unchecked(report: Report) -> list[Unchecked]:
         Unchecked(
             same[0],
             [names[gap.run] for gap in same if gap.run in names and len(names) > 1],
-            all(gap.reason in _CUT_SHORT_BY_FAULTS and gap.run in failing for gap in same),
+            all(gap.reason in ENDS_THAT_A_FAULT_BRINGS and gap.run in failing for gap in same),
         )
         for same in alike.values()
     ]

@@ -20,7 +20,8 @@ def with_its_place(code: str) -> str:
     lines = {n: line.strip() for n, line in enumerate(code.split("\n"))}
     telling = {n: line for n, line in lines.items() if len(line) >= _TELLING_LENGTH}
     places = [(agree, file, start) for file in _files() for start, agree in _starts(telling, file)]
-    best = [each for each in places if each[0] == max(places)[0]]
+    most = max((agree for agree, _, _ in places), default=0)
+    best = [each for each in places if each[0] == most]
     if len(best) != 1:
         return code
     _, file, start = best[0]

@@ -10,7 +10,7 @@ from . import graphs, launches, line_info, pools, tracer
 from .imports import Watcher
 from .signs import ENTERED, IMPORTED, KEEP_POOLS, POOL_OFF, Signs
 
-_FRAMEWORKS = ("torch", "jax", "tensorflow", "numba.cuda", *pools.SWITCHES)
+_FRAMEWORKS = ("torch", "jax", "tensorflow", *pools.SWITCHES)
 
 
 def start(folder: str) -> None:

@@ -79,6 +79,9 @@ GapReason = Literal[
     "cut-input",
     "tests-left",
 ]
+ENDS_THAT_A_FAULT_BRINGS: frozenset[GapReason] = frozenset(
+    {"context-ended", "stopped-early", "failing-exit", "crashed"}
+)
 Tool = Literal["memcheck", "racecheck", "initcheck", "synccheck"]
 Severity = Literal["error", "warning"]
 FailOn = Literal["warning", "error", "never"]

@@ -16,7 +16,7 @@ from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.schedule import self_tested
-from sanitize_runner.collect.suite.command import with_plugin
+from sanitize_runner.collect.suite.command import TESTS_FAILED, with_plugin
 from sanitize_runner.collect.suite.desk import Desk
 from sanitize_runner.collect.suite.listener import Listener
 from sanitize_runner.collect.suite.tally import Front, Tally
@@ -31,7 +31,6 @@ from sanitize_runner.process.transcript import Transcript
 from sanitize_runner.sources import symbols
 from sanitize_runner.sources.tree import SourceTree
 
-_TESTS_FAILED = 1  # pytest's exit code
 _MAX_FRONTS = 1024
 
 
@@ -86,7 +85,7 @@ class Suite:
         for each in served:
             each.result()  # raises what its thread raised
         tests = list(dict.fromkeys(test for desk in desks for test in desk.collected))
-        is_ours = ended.code == _TESTS_FAILED and any(desk.is_all_ours for desk in desks)
+        is_ours = ended.code == TESTS_FAILED and any(desk.is_all_ours for desk in desks)
         return Front(words, ended, transcript.tail, tests, has_failed_for_us=is_ours)
 
     def _judge_parts(self, parts: Sequence[tuple[Tally, Part]]) -> Verdict:

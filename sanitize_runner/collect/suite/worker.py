@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from sanitize_runner.collect.pass_result import Part, PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.sanitizer_flags import PRINT_LIMIT
-from sanitize_runner.collect.suite.command import with_plugin
+from sanitize_runner.collect.side_by_side import in_background
+from sanitize_runner.collect.suite.command import TESTS_FAILED, with_plugin
 from sanitize_runner.collect.suite.listener import Listener
 from sanitize_runner.collect.suite.output import Output
 from sanitize_runner.logs.program_output import LiveOutput
@@ -25,7 +26,6 @@ from sanitize_runner.model.report import Gap, new_id
 #: The log is written by another process. It counts as whole once the GPU is idle and the log has
 #: stood still for this long.
 _QUIET_SECONDS = 0.03
-_TESTS_FAILED = 1  # pytest's exit code
 _MAX_DETAIL = 600
 
 
@@ -77,9 +77,7 @@ class Worker:
             variables = {**self._runner.variables, **setup.front["variables"], **listener.variables}
             runner = replace(self._runner, variables=variables)
             words = with_plugin(setup.words, "pytest_worker")
-            thread = ThreadPoolExecutor(1)
-            self._pass = thread.submit(runner.run, plan, words, echo=True, run=self._id)
-            thread.shutdown(wait=False)
+            self._pass = in_background(partial(runner.run, plan, words, echo=True, run=self._id))
             self._channel = listener.accept(self._pass.done)
         self._setup = {name: setup.front[name] for name in ("workerinput", "basetemp")}
 
@@ -142,7 +140,7 @@ class Worker:
 
     def _gaps_in(self, result: PassResult) -> Iterator[Gap]:
         """The front answers for failed tests. Why else pytest failed, only this one has printed."""
-        is_for_a_test = self._has_failed_a_test and result.ended.code == _TESTS_FAILED
+        is_for_a_test = self._has_failed_a_test and result.ended.code == TESTS_FAILED
         for gap in result.gaps:
             if gap.reason != "failing-exit":
                 yield gap
