@@ -188,10 +188,13 @@ class Case:
 
     @cached_property
     def kernel(self) -> KernelRun | None:
+        return self.replay_kernel()
+
+    def replay_kernel(self, *, is_wary: bool = False) -> KernelRun | None:
         if not self.device_lines:
             return None
         logged = self._outermost_function
-        replay = KernelReplay(self.host, self.buffers, self.measured.launch)
+        replay = KernelReplay(self.host, self.buffers, self.measured.launch, is_wary=is_wary)
         call = self.host.call
         if call and "Graph" in call.name:  # the launch was captured earlier
             name = simple_name(self.kernel_name)

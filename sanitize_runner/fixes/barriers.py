@@ -15,7 +15,10 @@ _ATOMIC_SIZES = (4, 8)
 
 def place(mending: Mending) -> Iterator[Fix]:
     """For the first pair of accesses. It may order the later ones too; a trial shows that."""
-    run, barrier = mending.case.kernel, str(mending.hypothesis.details["barrier"])
+    run, barrier = (
+        mending.case.replay_kernel(is_wary=True),
+        str(mending.hypothesis.details["barrier"]),
+    )
     found = races.places_for(mending.case)
     places = [each for each in found if each.reason in ("barrier-between", "barrier-at-loop-end")]
     if not (run and places):

@@ -32,6 +32,8 @@ def is_teamwork(span: Span, program: Program) -> bool:
 
 
 class Convergence:
+    """Of a wary replay."""
+
     def __init__(self, run: KernelRun, program: Program, *, is_for_a_warp: bool) -> None:
         self._run, self._program, self._is_for_a_warp = run, program, is_for_a_warp
 
@@ -43,7 +45,12 @@ class Convergence:
         }
         function = self._program.function_at(statement.span.source, statement.span.line)
         is_seen = function is self._run.function or len(ways) >= self._calls_of(function)
-        return bool(ways) and is_seen and all(map(self._is_for_all, ways))
+        return (
+            self._run.function.is_kernel
+            and bool(ways)
+            and is_seen
+            and all(map(self._is_for_all, ways))
+        )
 
     def _calls_of(self, function: forms.Function | None) -> int:
         """Another kernel may call the same helper from within a branch."""
@@ -54,11 +61,8 @@ class Convergence:
     def _is_for_all(self, way: tuple[Step, ...]) -> bool:
         statements = [step.statement for step in way]
         loops = [each.span for each in statements if isinstance(each, forms.Loop)]
-        functions = {self._program.function_at(s.span.source, s.span.line) for s in statements}
         guards = [*way[-1].guards, *(g for each in self._departures(way) for g in each)]
-        # Inline assembly may have set any variable to the lane's number.
-        has_assembly = any(f and re.search(r"\basm\b", f.span.text) for f in functions)
-        return not has_assembly and all(self._is_harmless(guard, loops) for guard in guards)
+        return all(self._is_harmless(guard, loops) for guard in guards)
 
     def _departures(self, way: tuple[Step, ...]) -> list[tuple[Term, ...]]:
         """The guards of each jump that can take a thread past here, in this turn or a later."""

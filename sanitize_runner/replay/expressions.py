@@ -1,10 +1,11 @@
 """Works out expressions."""
 
+import re
 from abc import abstractmethod
 from dataclasses import replace
 
 from sanitize_runner.replay.built_in_types import built_in
-from sanitize_runner.replay.events import Argument
+from sanitize_runner.replay.events import Argument, Departure
 from sanitize_runner.replay.memory import (
     OPAQUE,
     Cell,
@@ -99,7 +100,17 @@ class Expressions(Objects):
                 return pointer
             case forms.Lambda():
                 return Closure(expression.function, self.scope)
-        return given("unknown", span=span, name=UNREAD)
+        return self._unread(span)
+
+    def _unread(self, span: Span) -> Term:
+        """Such as inline assembly, which may set any variable that it names, or end the thread."""
+        unread = given("unknown", span=span, name=UNREAD)
+        for word in re.findall(r"\w+", span.text) if self.is_wary else ():
+            if isinstance(cell := self.scope.find(word), Cell):
+                self.forget(cell, span)
+            elif word == "exit":
+                self.note(Departure(span, self.context(), self.path[0].statement))
+        return unread
 
     def _named(self, name: forms.Name) -> Place:
         if name.scope and name.scope.name in self.program.structs:
@@ -184,7 +195,7 @@ class Expressions(Objects):
         if sign in ("&&", "||"):
             first = self.number(left)
             goes_on = first if sign == "&&" else apply("!", first)
-            if goes_on.value == 0 and self.scouted is None:
+            if goes_on.value == 0 and self.is_settled(goes_on) and self.scouted is None:
                 return apply("!=", first, ZERO)
             second = self.number(self._guarded(goes_on, binary.right))
             return apply(sign, first, second, span=binary.span)
@@ -219,7 +230,7 @@ class Expressions(Objects):
 
     def _choice(self, choice: forms.Choice) -> Value:
         test = self.test(choice.condition)
-        if test.value is not None and self.scouted is None:
+        if self.is_settled(test) and self.scouted is None:
             return self.value(choice.then if test.value else choice.otherwise)
         then = self._guarded(test, choice.then)
         otherwise = self._guarded(apply("!", test), choice.otherwise)

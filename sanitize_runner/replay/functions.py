@@ -1,5 +1,6 @@
 """Calls of the user's own functions, methods, constructors and lambdas."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
 
 MAX_CALL_DEPTH = 16
+#: Any other function that we do not enter may take a reference.
+_BY_VALUE = re.compile(r"(std::)?(__\w+|(r?sqrt|exp2?|log|sin|cos|tanh?|erf|fma|fmod)f?) ?\(")
 
 
 class Operand(NamedTuple):
@@ -174,6 +177,9 @@ class Functions(Statements):
         for value in values:
             for cell in value.region.cells.values() if isinstance(value, Pointer) else ():
                 self.forget(cell, span)
+        for place, _ in operands if self.is_wary and not _BY_VALUE.match(span.text) else ():
+            if isinstance(place, Cell) and place.name:
+                self.forget(place, span)
         sources = [each for each in values if isinstance(each, Term)]
         sources += [each.offset for value in values for _, each in pointers_in(value)]
         return self.unknown(OPAQUE, span, span.text, sources=tuple(sources))

@@ -63,7 +63,15 @@ class KernelRun:
 
 
 class KernelReplay:
-    def __init__(self, host: HostRun, buffers: Buffers, measured: MeasuredLaunch | None) -> None:
+    def __init__(
+        self,
+        host: HostRun,
+        buffers: Buffers,
+        measured: MeasuredLaunch | None,
+        *,
+        is_wary: bool = False,
+    ) -> None:
+        self._is_wary = is_wary
         self._machine, self._buffers, self._measured = host.machine, buffers, measured
         self._arguments: list[Term] = []
         self._values = Valuation()
@@ -74,6 +82,7 @@ class KernelReplay:
         """`logged` is the outermost of the user's functions in the device stack."""
         machine, measured = self._machine, self._measured
         restart(machine)
+        machine.is_wary = self._is_wary
         with suppress(StopError, RecursionError):
             if not (entry := self._entry(call, logged, name)):
                 return None

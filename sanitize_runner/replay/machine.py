@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sanitize_runner.replay import library
 from sanitize_runner.replay.built_in_types import built_in
 from sanitize_runner.replay.events import Argument, HostCall, Launch
-from sanitize_runner.replay.functions import Callee, Functions, Operand
+from sanitize_runner.replay.functions import Callee, Functions, Operand, operands_of
 from sanitize_runner.replay.memory import (
     OPAQUE,
     Cell,
@@ -87,7 +87,10 @@ class Machine(Functions):
             for place, span in operands:
                 if isinstance(place, Cell):
                     self.forget(place, span)
-        return self.unknown_result([Operand(Cell(v), span) for v, span in arguments], call.span)
+        # What is in memory was read above, and is not read a second time.
+        pairs = zip(operands, operands_of(arguments), strict=True)
+        held = [own if isinstance(own.place, Cell) else copy for own, copy in pairs]
+        return self.unknown_result(held, call.span)
 
     def _is_for_the_device(self, argument: Argument) -> bool:
         spaces = {pointer.region.space for _, pointer in pointers_in(argument.value)}

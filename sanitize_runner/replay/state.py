@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
-from sanitize_runner.replay.events import Access, AccessKind, Context, Event, Step
+from sanitize_runner.replay.events import Access, AccessKind, Context, Departure, Event, Step
 from sanitize_runner.replay.linear import Sums
 from sanitize_runner.replay.memory import (
     OPAQUE,
@@ -64,10 +64,13 @@ class State:
         #: The cells that are written while a loop's body is tried out, and their first values.
         self.scouted: dict[Cell, Value] | None = None
         self.steps = 0
+        #: It takes nothing to be the same for all threads, or in all launches, unless it must be.
+        self.is_wary = False
         #: What was in sight at the last statement that each function ran.
         self.last_scopes: dict[forms.Function | None, Scope] = {}
         self.sums = Sums(Valuation())
         self._journal: list[tuple[Cell, Value]] = []
+        self._written: list[Cell] = []
         self._sizes: dict[str, Term] = {}
         self._guises: dict[Hashable, Value] = {}
         self._loaded: dict[Region, dict[Hashable, Value]] = {}
@@ -102,6 +105,7 @@ class State:
 
     def set(self, cell: Cell, value: Value) -> None:
         self._journal.append((cell, cell.value))
+        self._written.append(cell)
         if self.scouted is not None:
             self.scouted.setdefault(cell, cell.value)
         cell.value = value
@@ -115,6 +119,22 @@ class State:
             left.setdefault(cell, cell.value)
             cell.value = before
         del self._journal[mark:]
+
+    @contextmanager
+    def open_to_jumps(self, statement: forms.Statement) -> Iterator[None]:
+        """A thread that leaves a helper or a switch early takes other values out with it."""
+        written, seen, guards = len(self._written), len(self.events), self.guards
+        yield
+        jumps = (e for e in self.events[seen:] if isinstance(e, Departure))
+        if self.is_wary and any(
+            j.leaves is statement and j.context.guards != guards for j in jumps
+        ):
+            for cell in dict.fromkeys(self._written[written:]):
+                self.forget(cell, statement.span)
+
+    def is_settled(self, test: Term) -> bool:
+        """Whether only one of its outcomes needs following."""
+        return test.value is not None and not (self.is_wary and test.inputs)
 
     def forget(self, cell: Cell, span: Span | None = None) -> None:
         """Something that we cannot follow has written to it."""
@@ -159,7 +179,7 @@ class State:
         return value
 
     def either(self, test: Term, then: Value, otherwise: Value, span: Span | None = None) -> Value:
-        if then is otherwise or test.value is not None:
+        if then is otherwise or self.is_settled(test):
             return otherwise if test.value == 0 else then
         if isinstance(then, Term) and isinstance(otherwise, Term):
             return apply("?", test, then, otherwise, span=span)

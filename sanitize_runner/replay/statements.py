@@ -75,7 +75,8 @@ class Statements(Expressions):
     def _block(self, block: forms.Block) -> bool:
         before, had_broken = self.guards, self._has_broken
         self._has_broken &= not block.is_breakable
-        with self.inside(self.scope if block.span.source.is_python else Scope(self.scope)):
+        scope = self.scope if block.span.source.is_python else Scope(self.scope)
+        with self.inside(scope), self.open_to_jumps(block):
             goes_on = all(map(self.run, block.statements))
         if block.is_breakable:
             if self._has_broken:
@@ -135,7 +136,7 @@ class Statements(Expressions):
 
     def _if(self, statement: forms.If) -> bool:
         test, before = self._condition(statement.condition), self.guards
-        if test.value is not None and self.scouted is None:
+        if self.is_settled(test) and self.scouted is None:
             taken = statement.then if test.value else statement.otherwise
             return self.run(taken) if taken else True
         ends = []

@@ -16,8 +16,8 @@ TILES = "for (int at = 0; at < n; at += 64) {{\n{}s[t] = v[at];  // WRITE\n__syn
 TILES += "v[t] += s[0];  // READ\n{}}}"
 
 
-def patch_for(body, level="Error"):
-    Path("a.cu").write_text(source := KERNEL.format(body=body))
+def patch_for(body, level="Error", before=""):
+    Path("a.cu").write_text(source := f"{before}\n{KERNEL.format(body=body)}")
     record = race(line_of("// WRITE", source), line_of("// READ", source), level=level)
     (case,) = cases(race_log(record), Measured(launch=LAUNCH))
     patch, alternatives = offered(case)
@@ -53,9 +53,13 @@ def test_where_all_arrive(body, expected):
         f"LEAVE_UNLESS(t);\n{RACE}",
         f"for (int j = 0; j < n; j++) if (v[t * n + j] < 0) return;\n{RACE}",
         f"switch (t % 3) {{ case 0: return; default: break; }}\n{RACE}",
+        f"int c = 0; switch (t) {{ case 0: c = 1; break; }}\nif (c) return;\n{RACE}",
+        f"int c = 0; auto f = [&] {{ if (t) return; c = 1; }}; f();\nif (c) return;\n{RACE}",
+        f"if (blockDim.x > 64 && t >= 64) return;\n{RACE}",  # another launch may be wider
         f"for (int j = 0; j < n; j++) {{\n{RACE}if (v[t] < 0) break;\n}}",
         f"int c = 0; for (int j = t; j < n; j += 64) c++;\nif (c) {{\n{RACE}}}",
         f'int lane = 0; asm("mov.u32 %0, %%laneid;" : "=r"(lane));\nif (lane < n) {{\n{RACE}}}',
+        f'if (t > n) asm("exit;");\n{RACE}',
         f"if (t < n) {{\n{RACE}}}",
         f"for (int j = t; j < n; j += 64) {{\n{RACE}}}",
         TILES.format("", "if (t > n) continue;\n"),
@@ -75,3 +79,31 @@ def test_a_warps_barrier_needs_the_whole_warp(lanes, expected):
 def test_a_loop_without_braces_gets_them():
     body = "for (int h = 32; h; h /= 2)\n  if (t < h) s[t] += s[t + h];  // WRITE // READ"
     assert patch_for(body) == "for (int h = 32; h; h /= 2) { | __syncthreads(); | }"
+
+
+@pytest.mark.parametrize(
+    ("helper", "argument", "is_uniform"),
+    [
+        ("void f(int& c);", "c", False),
+        ("void f(int* c);", "&c", False),
+        ("void f(int& c) { c = threadIdx.x; }", "c", False),
+        ("void f(int& c) { if (threadIdx.x) return; c = 1; }", "c", False),
+        ("void f(int& c) { if (threadIdx.x) { c = 1; return; } }", "c", False),
+        ("void f(int* c) { if (threadIdx.x) { *c = 1; return; } }", "&c", False),
+        ("void f(int& c, int d = 2) { if (d) f(c, d - 1); else c = threadIdx.x; }", "c", False),
+        ('void f(int& c) { asm("mov.u32 %0, %%laneid;" : "=r"(c)); }', "c", False),
+        ("void f(int& c) { c = blockIdx.x; }", "c", True),
+        ("void f(int c) { if (threadIdx.x) return; c = 1; }", "c", True),
+        ("void f(float x) { sqrtf(x); }", "rsqrtf(c)", True),
+    ],
+)
+@pytest.mark.parametrize("use", ["if (c) return;\n{}", "if (c < n) {{\n{}}}"])
+def test_a_helper_may_set_a_variable_for_some_threads(helper, argument, is_uniform, use):
+    body = f"int c = 0; f({argument});\n{use.format(RACE)}"
+    assert (patch_for(body, before=f"__device__ {helper}") == "__syncthreads();") == is_uniform
+
+
+def test_never_in_a_helper_whose_callers_are_not_followed():
+    helper = f"__device__ void f(float* s, float* v) {{ int t = threadIdx.x;\n{RACE}}}\n"
+    other = "__global__ void other(float* v) { __shared__ float s[64]; f(s, v); }"
+    assert patch_for("if (t < n) f(s, v);", before=helper + other) is None
