@@ -28,6 +28,8 @@ class Place(NamedTuple):
     #: The two statements that need one between them.
     after: forms.Statement | None = None
     before: Step | None = None
+    #: The way to the statement or the block that has to be split.
+    path: tuple[Step, ...] = ()
 
 
 def racing_pairs(case: Case) -> list[tuple[Access, Access]]:
@@ -106,6 +108,7 @@ def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> Pl
     reached = list(takewhile(lambda s: is_in_a_warp or not s.diverges or s in synced, common))
     loop = next((s for s in reversed(reached) if isinstance(s.statement, forms.Loop)), None)
     end = loop.statement.span.tail if loop else None
+    in_the_loop = [each for each in events if loop in each.context.path]
     start, stop = events.index(first), events.index(second)
     is_ordered = _has_a_barrier(events[start:stop], is_in_a_warp) or _is_private(first, second)
     is_a_sequence = bool(common) and isinstance(common[-1].statement, forms.Block)
@@ -113,15 +116,22 @@ def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> Pl
         before = second.context.path[len(common)]
         after = _preceding(before, common[-1])
         is_divergent = reached != common
-        in_the_loop = [each for each in events if loop in each.context.path]
         needs_two = not _has_a_barrier(in_the_loop, is_in_a_warp)
         if is_divergent and end and needs_two:  # the turns race, whatever the branch does
             return Place("barrier-at-loop-end", end, array, loop)
         reason = "barrier-in-a-branch" if is_divergent else "barrier-between"
-        return Place(reason, after.span.tail, array, loop if needs_two else None, after, before)
-    if end:
-        return Place("barrier-at-loop-end", end, array, loop)
-    return Place("read-then-write", second.span, array) if is_one_statement else None
+        loop = loop if needs_two else None
+        return Place(reason, after.span.tail, array, loop, after, before, tuple(common))
+    # Where a barrier parts the turns already, one statement can race only with itself.
+    in_each_turn = [e for e in in_the_loop if set(e.context.guards) <= set(first.context.guards)]
+    is_in_one_turn = not end or (
+        _has_a_barrier(in_each_turn, is_in_a_warp)
+        and not any(isinstance(s.statement, forms.Loop) for s in common[len(reached) :])
+    )
+    if is_one_statement and is_in_one_turn:
+        is_private = _is_private(first, second)
+        return None if is_private else Place("read-then-write", second.span, array, path=(*common,))
+    return Place("barrier-at-loop-end", end, array, loop) if end else None
 
 
 def _has_a_barrier(events: list[Event], is_in_a_warp: bool) -> bool:

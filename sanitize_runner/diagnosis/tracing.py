@@ -90,6 +90,12 @@ def is_quotient(term: Term | None) -> bool:
     return term is not None and any(each.operator in ("/", ">>") for each in term.walk())
 
 
+def first_of(term: Term) -> Term:
+    """The `n` of `n + size - 1`."""
+    term = term.bare
+    return first_of(term.operands[0]) if term.operator in ("+", "-") else term
+
+
 def rounds_down(term: Term) -> Term | None:
     """The division, if the term is `n / size` with nothing added to round it up."""
     division = term.bare

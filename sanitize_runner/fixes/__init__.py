@@ -21,9 +21,11 @@ from sanitize_runner.fixes import (
     indices,
     launches,
     leaks,
+    losses,
     masks,
     pointers,
     sizes,
+    splits,
     vectors,
 )
 from sanitize_runner.fixes.edits import Fix, changes_by
@@ -70,6 +72,8 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "sized-for-other-data": sizes.size_by_the_data,
     "barrier-between": barriers.place,
     "barrier-at-loop-end": barriers.place,
+    "barrier-in-a-branch": splits.split_the_branch,
+    "read-then-write": splits.split_the_statement,
     "shared-update": barriers.update_atomically,
     "short-grid": launches.round_the_grid_up,
     "grid-rounds-to-0": launches.round_the_grid_up,
@@ -96,6 +100,19 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "leak": leaks.add_a_free,
     "forgotten-free": leaks.add_a_free,
 }
+#: These take the buffer's size to be right, and keep the kernel within it.
+_HOLD_BACK = (
+    arguments.count_elements,
+    arguments.count_vectors,
+    arguments.pass_the_buffers_count,
+    arguments.shorten_the_last_step,
+    edges.past_the_end,
+    guards.add,
+    guards.lower_the_clamp,
+    guards.make_exclusive,
+    guards.use_the_other_limit,
+    indices.step_by,
+)
 #: The others write C++.
 _WRITE_PYTHON = (masks.add, guards.make_exclusive)
 
@@ -117,7 +134,9 @@ def _patches(case: Case, hypothesis: Hypothesis) -> Iterator[tuple[Patch, bool]]
     fixer, at = FIXERS.get(hypothesis.reason), hypothesis.fix_at
     if not (fixer and at) or (at.source.is_python and fixer not in _WRITE_PYTHON):
         return
-    for fix in fixer(Mending(case, hypothesis)):
+    mending = Mending(case, hypothesis)
+    is_disputed = fixer in _HOLD_BACK and losses.is_copied_beyond(mending)
+    for fix in fixer(mending):
         changes = changes_by(filter(None, fix.edits)) if fix.edits and all(fix.edits) else {}
         if patch := Patch.between(changes, fix.summary, hypothesis.cause):
-            yield patch, fix.follows
+            yield patch, fix.follows and not is_disputed

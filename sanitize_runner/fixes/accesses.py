@@ -9,8 +9,9 @@ from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written
 from sanitize_runner.replay.events import Access
 from sanitize_runner.replay.matching import ON_CHIP
+from sanitize_runner.replay.memory import Type
 from sanitize_runner.replay.statements import differs_by_thread
-from sanitize_runner.replay.terms import COMPARISONS, Term
+from sanitize_runner.replay.terms import COMPARISONS, REAL, Term
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
 
@@ -104,13 +105,18 @@ def zeroed(
     access = mending.overrun.match.access
     if is_written(mending):
         return
-    type = access.pointer.target
-    zero = f"{type.name}{{}}" if type.kind == "struct" and not span else "0"
+    zero = "0" if span else zero_of(access.pointer.target)
     span = span or access.span
     value = value_of(statement_of(mending))
     opening, closing = ("", "") if value and value.span == span else ("(", ")")
     edits = [Edit.before(span, f"{opening}{within} ? "), Edit.after(span, f" : {zero}{closing}")]
     yield Fix(f"Use 0 for `{span.text}` unless `{within}`.", edits, follows)
+
+
+def zero_of(type: Type) -> str:
+    """As the other arm of a `?:`, where a half and an `int` would each convert to the other."""
+    is_a_class = type.kind == "struct" or (type.width == REAL and type.size == 2)
+    return f"{type.name}{{}}" if is_a_class else "0"
 
 
 def value_of(statement: forms.Statement) -> forms.Expression | None:
@@ -168,3 +174,9 @@ def spares_other_work(mending: Mending, span: Span, items: Sequence[Term]) -> bo
         return is_anothers or (has_a_limit and other.kind != "read")
 
     return not any(is_other_work(a) for a in inside if a.pointer.region.space not in ON_CHIP)
+
+
+def less_one(indices: list[Written], *, follows: bool = False) -> Iterator[Fix]:
+    if indices:
+        edits = [each.replaced_by(each.less(1)) for each in indices]
+        yield Fix(f"Subtract 1 from `{indices[0].text}`.", edits, follows)

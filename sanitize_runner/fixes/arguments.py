@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import tracing
+from sanitize_runner.fixes import losses
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
@@ -23,6 +24,11 @@ def _in_the_size(mending: Mending, number: int | None, place: Written) -> str | 
     return next((each for each in codes if "sizeof" not in each), None)
 
 
+def _fewer(mending: Mending, summary: str, edit: Edit | None) -> Fix:
+    count = mending.hypothesis.term("argument")
+    return Fix(summary, [edit], not (count and losses.limits_another_output(mending, count)))
+
+
 def exchange(mending: Mending) -> Iterator[Fix]:
     places = [mending.hypothesis.span(name) for name in ("first_at", "second_at")]
     first, second = (mending.given_at(each) for each in places)
@@ -35,7 +41,7 @@ def count_elements(mending: Mending) -> Iterator[Fix]:
         type = mending.overrun.match.access.pointer.target.name
         code = _in_the_size(mending, mending.hypothesis.number("meant"), place)
         code = code or f"{grouped(place.text)} / sizeof({type})"
-        yield Fix(f"Pass `{code}`, the number of elements.", [place.replaced_by(code)])
+        yield _fewer(mending, f"Pass `{code}`, the number of elements.", place.replaced_by(code))
 
 
 def count_vectors(mending: Mending) -> Iterator[Fix]:
@@ -44,7 +50,7 @@ def count_vectors(mending: Mending) -> Iterator[Fix]:
     parts = (hypothesis.number("element") or 1) // (hypothesis.number("unit") or 1)
     if place and (mending.values(hypothesis.term("argument")) or 1) % parts == 0:
         code = f"{grouped(place.text)} / {parts}"
-        yield Fix(f"Pass `{code}`, the number of vectors.", [place.replaced_by(code)])
+        yield _fewer(mending, f"Pass `{code}`, the number of vectors.", place.replaced_by(code))
 
 
 def pass_the_buffers_count(mending: Mending) -> Iterator[Fix]:
@@ -57,7 +63,7 @@ def pass_the_buffers_count(mending: Mending) -> Iterator[Fix]:
     values = overrun.match.values.pinning({argument: room})
     ends = [Footprint(each, overrun.run, values).end or 0 for each in alike]
     if code := _in_the_size(mending, room - (max(ends) > (overrun.size or 0)), place):
-        yield Fix(f"Pass `{code}`, not `{place.text}`.", [place.replaced_by(code)])
+        yield _fewer(mending, f"Pass `{code}`, not `{place.text}`.", place.replaced_by(code))
 
 
 def shorten_the_last_step(mending: Mending) -> Iterator[Fix]:

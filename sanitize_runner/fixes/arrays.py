@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.fixes.needs import needs_more_room
 from sanitize_runner.fixes.stretching import footprints_of, stretched
 from sanitize_runner.fixes.written import Written
 from sanitize_runner.replay.footprint import Footprint
@@ -19,7 +20,7 @@ def enlarge(mending: Mending) -> Iterator[Fix]:
     name = access.pointer.region.name
     cell = mending.names(access.context.stack[0]).cells.get(name)
     dimensions = list(_dimensions(cell.type)) if cell else []
-    edits, follows = [], _is_all_read(footprints)
+    edits, follows = [], needs_more_room(mending)
     for term, step in dimensions:
         if not (length := mending.written(term)):
             return
@@ -64,10 +65,3 @@ def _steers_the_kernel(mending: Mending, length: Written, edit: Edit | None) -> 
     old = edit.span.text if edit else ""
     is_a_halo = edit is not None and edit.text.count(old) == 1 and "+" in edit.text
     return is_used and not is_a_halo
-
-
-def _is_all_read(footprints: list[Footprint]) -> bool:
-    """If nothing reads the part that is added, it is the index of the write that is wrong."""
-    writes = [each.end or 0 for each in footprints if each.access.kind == "write"]
-    reads = [each.end for each in footprints if each.access.kind != "write"]
-    return not reads or any(end is None or 2 * end > max(writes, default=0) for end in reads)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import races
-from sanitize_runner.fixes.convergence import Convergence
+from sanitize_runner.fixes.convergence import convergence_for
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.statements import line_after, styled
@@ -15,16 +15,12 @@ _ATOMIC_SIZES = (4, 8)
 
 def place(mending: Mending) -> Iterator[Fix]:
     """For the first pair of accesses. It may order the later ones too; a trial shows that."""
-    run, barrier = (
-        mending.case.replay_kernel(is_wary=True),
-        str(mending.hypothesis.details["barrier"]),
-    )
+    threads, barrier = convergence_for(mending), mending.hypothesis.details["barrier"]
     found = races.places_for(mending.case)
     places = [each for each in found if each.reason in ("barrier-between", "barrier-at-loop-end")]
-    if not (run and places):
+    if not (threads and places):
         return
     first = min(places, key=lambda each: (each.reason != "barrier-between", each.at.start))
-    threads = Convergence(run, mending.case.program, is_for_a_warp="warp" in barrier)
     edits, where = list[Edit | None](), []
     if first.before and first.after:
         is_reached = threads.all_reach(first.before.statement)

@@ -2,6 +2,7 @@
 
 import re
 
+from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.replay.events import Barrier, Departure, Step
 from sanitize_runner.replay.kernel import MAX_BLOCK, KernelRun
 from sanitize_runner.replay.library import TICKET
@@ -29,6 +30,13 @@ def is_teamwork(span: Span, program: Program) -> bool:
             seen.add(name)
             pending += forms.walk(tuple(program.functions.get(name, ())))
     return False
+
+
+def convergence_for(mending: Mending) -> "Convergence | None":
+    """For the barrier that the explanation asks for."""
+    case, is_for_a_warp = mending.case, "warp" in str(mending.hypothesis.details["barrier"])
+    run = case.replay_kernel(is_wary=True)
+    return Convergence(run, case.program, is_for_a_warp=is_for_a_warp) if run else None
 
 
 class Convergence:

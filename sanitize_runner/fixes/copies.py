@@ -7,6 +7,7 @@ from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.replay.events import Access, Allocate, HostCall, Launch, Transfer
 from sanitize_runner.replay.memory import Pointer, Region
+from sanitize_runner.replay.terms import Term
 
 
 def _size(mending: Mending, region: Region) -> int | None:
@@ -68,17 +69,21 @@ def lengthen(mending: Mending) -> Iterator[Fix]:
     region, at = unwritten(mending), mending.hypothesis.fix_at
     fills = [each for each in mending.case.host.all(Transfer) if each.destination.region is region]
     fill = next((f for f in fills if at and f.span.covers(at.source, at.line)), None)
-    if region and fill:
-        # A source that is itself too short has nothing more to give.
-        source = _size(mending, fill.source.region) if fill.source else None
-        if source is None or source >= (mending.hypothesis.number("whole") or 0):
-            yield from _fitted(
-                mending,
-                fill,
-                fill.destination,
-                follows=len(fills) == 1
-                and (bool(fill.source) or mending.hypothesis.number("covered") not in (4, 8)),
-            )
+    if not (region and fill):
+        return
+    covered, whole = (mending.hypothesis.number(each) or 0 for each in ("covered", "whole"))
+    if not fill.source:
+        is_meant = covered not in (4, 8)
+    elif (source := _size(mending, fill.source.region)) is None:
+        # No tool reports a read past the host's array, so only a wrong unit is safe to mend.
+        is_meant = _unit_of(fill.size) != _unit_of(region.size)
+    elif not (is_meant := source >= whole):
+        return  # it has nothing more to give
+    yield from _fitted(mending, fill, fill.destination, follows=is_meant and len(fills) == 1)
+
+
+def _unit_of(size: Term | None) -> set[float | None]:
+    return {each.value for each in tracing.sizeofs_in(size)} if size else set()
 
 
 def unwritten(mending: Mending) -> Region | None:

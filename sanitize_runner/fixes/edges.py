@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sanitize_runner.diagnosis import tracing
-from sanitize_runner.fixes import accesses
+from sanitize_runner.fixes import accesses, losses, sizes
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
@@ -31,11 +31,7 @@ class _Edge(NamedTuple):
 def past_the_end(mending: Mending) -> Iterator[Fix]:
     overrun, indices = mending.overrun, accesses.indices_of(mending)
     if not overrun.footprint.axes:
-        # One fixed index, or a loop that counts down from one.
-        starts = (mending.written(each.term) if each.term.varies else each for each in indices[:1])
-        # A write beyond the items may be of a total, for which the buffer lacks its room.
-        is_apart = accesses.is_written(mending) and not any(i.term.varies for i in indices)
-        yield from _less_one([*filter(None, starts)], follows=not is_apart)
+        yield from _from_the_end(mending, indices[:1])
         return
     found = _too_high(mending)
     edge = _Edge.below(*found) if found else None
@@ -59,7 +55,27 @@ def past_the_end(mending: Mending) -> Iterator[Fix]:
         yield _wrapped(part, f"{grouped(part.text)} % {grouped(length)}")
     alike = {each.span for each in overrun.run.accesses_to(overrun.match.region)}
     if mending.hypothesis.reason == "one-too-far" and len(alike) == 1:
-        yield from _less_one([found[0]] if found else indices[:1])
+        yield from accesses.less_one([found[0]] if found else indices[:1])
+
+
+def _from_the_end(mending: Mending, indices: list[Written]) -> Iterator[Fix]:
+    """One fixed index, or one that counts down from there."""
+    overrun = mending.overrun
+    if not any(each.term.varies for each in indices):
+        # `v[n]` is as often a total or a last offset, for which the buffer lacks its room.
+        yield from accesses.less_one(indices)
+        yield from (each.provided(False) for each in sizes.enlarge(mending))
+        return
+    (index,), first = indices, losses.lowest(overrun.footprint)
+    start = mending.written(index.term)
+    if index.term.operator == "variable" and not index.definition:  # a loop's counter
+        yield from accesses.less_one(indices if first else [])
+        yield from accesses.less_one([start] if start else [], follows=first == 0)
+    else:
+        # Beside `v[i]`, `v[n - i]` may be a mirror image in which 0 is its own partner.
+        alike = overrun.run.accesses_to(overrun.match.region)
+        is_a_mirror = len({a.span for a in alike}) > 1 and all(a.kind == "read" for a in alike)
+        yield from accesses.less_one([start or index], follows=bool(first) and not is_a_mirror)
 
 
 def before_the_start(mending: Mending) -> Iterator[Fix]:
@@ -111,12 +127,18 @@ def count_from_0(mending: Mending) -> Iterator[Fix]:
     overrun = mending.overrun
     alike = overrun.run.accesses_to(overrun.match.region)
     indices = (i for each in alike for i in accesses.indices_of(mending, each) if i.term.loads)
-    yield from _less_one([next(p for p in each.parts() if p.term.loads) for each in indices])
+    yield from accesses.less_one(
+        [next(p for p in each.parts() if p.term.loads) for each in indices]
+    )
 
 
 def read_as_unsigned(mending: Mending) -> Iterator[Fix]:
     if byte := mending.hypothesis.fix_at:
-        yield Fix(f"Read `{byte.text}` as unsigned.", [Edit.before(byte, "(unsigned char)")])
+        # Bytes that are signed on purpose may lack an offset, or hold a marker.
+        reads = (each for each in mending.overrun.run.accesses if each.span == byte)
+        is_text = all(each.pointer.target.name == "char" for each in reads)
+        edit = Edit.before(byte, "(unsigned char)")
+        yield Fix(f"Read `{byte.text}` as unsigned.", [edit], is_text)
 
 
 def _too_high(mending: Mending) -> tuple[Written, str] | None:
@@ -242,9 +264,3 @@ def _places_of_the_limit(mending: Mending, bound: Bound) -> list[Written]:
         return [each for each in test.operands if not each.term.varies]
     counts = (each for each in passed if each.bare is bound.limit.bare)
     return [*filter(None, (mending.written_at(tracing.outermost_argument(c), c) for c in counts))]
-
-
-def _less_one(indices: list[Written], *, follows: bool = False) -> Iterator[Fix]:
-    if indices:
-        edits = [each.replaced_by(each.less(1)) for each in indices]
-        yield Fix(f"Subtract 1 from `{indices[0].text}`.", edits, follows)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +36,10 @@ class Fix:
     edits: Sequence[Edit | None]
     #: False where the edit decides something that the explanation leaves open.
     follows: bool = True
+
+    def provided(self, condition: bool) -> "Fix":
+        """A choice, unless the condition holds."""
+        return replace(self, follows=self.follows and condition)
 
 
 def changes_by(edits: Iterable[Edit]) -> dict[Path, Change]:

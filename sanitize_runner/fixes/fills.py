@@ -22,22 +22,34 @@ def initialise(mending: Mending) -> Iterator[Fix]:
     made = next((each for each in host.all(Allocate) if each.region is region), None)
     if not (region and made and host.call):
         return
+    # What a kernel has left out of its work is not mended by values from elsewhere.
+    is_untouched = mending.hypothesis.reason == "never-written"
     fills = [each for each in host.all(Transfer) if each.arguments]
     uploads = [each for each in fills if each.source and each.source.region.space != "device"]
     if data := _never_uploaded(mending, region):
         writes = [each for each in host.all(Access) if each.pointer.region is data]
         later = host.events[host.events.index(writes[-1]) :] if writes else host.events
         edits = (_filled(mending, m, region, data) for m in (*uploads[-1:], made) if m in later)
+        follows = is_untouched and not _is_for_results(mending, data, region)
         summary = f"Copy `{host.name_of(data)}` to the device first."
-        yield Fix(summary, [next(filter(None, edits), None)])
+        yield Fix(summary, [next(filter(None, edits), None)], follows)
     for model in (*[each for each in fills if not each.source][-1:], made):
         if edit := _filled(mending, model, region, None):
             # In a loop, only another buffer's memset tells how often this one is to be cleared.
             is_placed = model is not made or loops_around(host.call) == loops_around(made)
             may_start_from_data = model is made and _has_data_for(mending, region)
             follows = is_placed and _is_a_sum(mending, may_start_from_data=may_start_from_data)
-            yield Fix(f"Clear `{host.name_of(region)}` first.", [edit], follows)
+            yield Fix(f"Clear `{host.name_of(region)}` first.", [edit], follows and is_untouched)
             return
+
+
+def _is_for_results(mending: Mending, array: Region, buffer: Region) -> bool:
+    """The host fetches into it, though the kernel does not update the buffer in place."""
+    case = mending.case
+    targets = (each.destination.region for each in case.whole_host.all(Transfer) if each.source)
+    is_fetched = any((each.span, each.name) == (array.span, array.name) for each in targets)
+    accesses = case.kernel.accesses_to(buffer) if case.kernel else []
+    return is_fetched and all(each.kind == "read" for each in accesses)
 
 
 def _stem(name: str) -> list[str]:

@@ -71,9 +71,7 @@ def _keep_the_owner(mending: Mending, free: Free) -> Iterator[Fix]:
         owners = (each.owner for each in nodes if isinstance(each, forms.Member))
         owner = next((each.span for each in owners if isinstance(each, forms.Call)), None)
         if owner and (statement := mending.statement(owner)):
-            name = "owner"
-            while re.search(rf"\b{name}\b", span.source.text):
-                name = f"kept_{name}"
+            name = mending.unused_name("owner", span)
             edits = [statement.preceded_by(f"auto {name} = {owner.text};"), Edit(owner, name)]
             yield Fix("Keep the owner in a variable.", edits)
             return

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from sanitize_runner.fixes import accesses
+from sanitize_runner.diagnosis import tracing
+from sanitize_runner.fixes import accesses, losses
 from sanitize_runner.fixes.edits import Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written
@@ -30,7 +31,20 @@ def add(mending: Mending) -> Iterator[Fix]:
         others = accesses.skipped(mending, within, follows=True)
     else:
         others = accesses.zeroed(mending, within, follows=accesses.is_only_summed(mending))
-    yield from islice(chain(leaving, others), 1)
+    drops_items = any(
+        losses.counts_from_1(mending, axis) or _is_launched_for_more(mending, axis, room)
+        for axis, room in rooms
+    )
+    yield from (each.provided(not drops_items) for each in islice(chain(leaving, others), 1))
+
+
+def _is_launched_for_more(mending: Mending, axis: Axis, room: int) -> bool:
+    """The grid is cut to a count that the buffer has no room for, so either may be wrong."""
+    grid = axis.blocks.walk() if axis.blocks and axis.kinds == {"block", "thread"} else ()
+    division = next((each for each in grid if each.operator == "/"), None)
+    count = mending.values(tracing.first_of(division.operands[0])) if division else None
+    is_by_items = division and mending.values(division.operands[1]) == (axis.spare or 0) + 1
+    return bool(is_by_items) and 0 < room < (count or 0) < (axis.count or 0)
 
 
 def require_both(mending: Mending) -> Iterator[Fix]:
@@ -69,18 +83,23 @@ def _limit(mending: Mending, axis: Axis, room: int) -> _Limit | None:
 
 
 def make_exclusive(mending: Mending) -> Iterator[Fix]:
-    details = mending.hypothesis.details
-    if test := mending.written(mending.hypothesis.term("test")):
-        summary = f"Write `{details['meant']}` for `{details['written']}`."
-        yield Fix(summary, [test.with_sign(str(details["meant"]))], not _counts_from_1(mending))
+    details, term = mending.hypothesis.details, mending.hypothesis.term("test")
+    if not (term and (test := mending.written(term))):
+        return
+    overruns = list(losses.overrun_along(mending, term))
+    starts = (losses.counts_from_1(mending, a, f.access.pointer.region) for f, a in overruns)
+    from_1 = overruns if all(starts) else []
+    # Where the code counts from 1, the test may be right and the index lack its `- 1`.
+    parts = [_part_for(mending, *each) for each in from_1]
+    yield from accesses.less_one([*filter(None, parts)] if all(parts) else [])
+    follows = not (from_1 or losses.limits_another_output(mending, term))
+    summary = f"Write `{details['meant']}` for `{details['written']}`."
+    yield Fix(summary, [test.with_sign(str(details["meant"]))], follows)
 
 
-def _counts_from_1(mending: Mending) -> bool:
-    """Then the test may be right, and the index lack its `- 1`."""
-    overrun = mending.overrun
-    alike = overrun.run.accesses_to(overrun.match.region)
-    starts = [Footprint(each, overrun.run, mending.values).constant for each in alike]
-    return min(each or 0 for each in starts) in {axis.stride for axis in overrun.footprint.axes}
+def _part_for(mending: Mending, footprint: Footprint, axis: Axis) -> Written | None:
+    parts = (p for index in accesses.indices_of(mending, footprint.access) for p in index.parts())
+    return next((p for p in parts if footprint.sums(p.term).varying == axis.subject), None)
 
 
 def lower_the_clamp(mending: Mending) -> Iterator[Fix]:
@@ -93,7 +112,14 @@ def lower_the_clamp(mending: Mending) -> Iterator[Fix]:
         places = [each for each in uses if each.parent and each.parent.sign not in (">=", "<")]
     if places and mending.values(limit):  # with 0 for its arm, it wraps round
         edits = [each.replaced_by(each.less(1)) for each in places]
-        yield Fix(f"Limit the index to `{places[0].less(1)}`.", edits)
+        is_from_1 = clamp is not None and _is_held_at_1(clamp)
+        follows = not (is_from_1 or losses.is_a_table_of_offsets(mending))
+        yield Fix(f"Limit the index to `{places[0].less(1)}`.", edits, follows)
+
+
+def _is_held_at_1(clamp: Term) -> bool:
+    arms = (each.bare for each in clamp.operands[-2:] if clamp.operator in ("min", "max", "?"))
+    return any(each.value == 1 or _is_held_at_1(each) for each in arms)
 
 
 def use_the_other_limit(mending: Mending) -> Iterator[Fix]:

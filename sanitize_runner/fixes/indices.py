@@ -64,16 +64,17 @@ def widen(mending: Mending) -> Iterator[Fix]:
         holders = (
             t for t in _holders(overflowing, roots) if any(_needs_64_bits(v(t), t) for v in threads)
         )
-        yield _widened(mending, overflowing, holders)
+        yield _widened(mending, overflowing, holders).provided(
+            not _is_a_hash(overflowing, roots[0])
+        )
 
 
 def widen_the_product(mending: Mending) -> Iterator[Fix]:
     """Where data went into the index, so that only the address tells of the overflow."""
     product, offset = mending.hypothesis.term("product"), mending.hypothesis.term("offset")
     if product and offset:
-        yield _widened(
-            mending, product, (t for t in _holders(product, [offset]) if t.width.bits < 64)
-        )
+        holders = (t for t in _holders(product, [offset]) if t.width.bits < 64)
+        yield _widened(mending, product, holders).provided(not _is_a_hash(product, offset))
 
 
 def _holders(value: Term, roots: list[Term]) -> Iterator[Term]:
@@ -90,6 +91,12 @@ def _widened(mending: Mending, overflowing: Term, holders: Iterable[Term]) -> Fi
             _cast(operation.operands[0], type) if operation and operation.operands else None
         )
     return Fix(f"Compute `{overflowing.text}` in 64 bits.", edits)
+
+
+def _is_a_hash(product: Term, offset: Term) -> bool:
+    """That is meant to wrap round, if unsigned, and would give other values in 64 bits."""
+    is_folded = any(t.operator == "%" and product in t.operands[0].walk() for t in offset.walk())
+    return is_folded and any(each.bare.operator == "constant" for each in product.operands)
 
 
 def _needs_64_bits(value: int | None, holder: Term) -> bool:

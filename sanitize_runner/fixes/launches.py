@@ -9,6 +9,7 @@ from sanitize_runner.fixes.stretching import rounded_up
 from sanitize_runner.replay.events import Allocate, Launch
 from sanitize_runner.replay.kernel import MAX_BLOCK
 from sanitize_runner.replay.terms import Term
+from sanitize_runner.sources import forms
 
 
 def _launch(mending: Mending) -> Launch | None:
@@ -31,7 +32,8 @@ def skip_if_empty(mending: Mending) -> Iterator[Fix]:
     statement = mending.statement(launch.span) if launch else None
     if statement and count and (name := mending.names(statement.span).of(count)):
         edit = statement.only_if(f"{name} > 0")
-        yield Fix(f"Launch only if `{name} > 0`.", [edit], follows="/" not in name)
+        # A count that is 0 in every run was never worked out.
+        yield Fix(f"Launch only if `{name} > 0`.", [edit], "/" not in name and count.value is None)
 
 
 def shrink_the_block(mending: Mending) -> Iterator[Fix]:
@@ -49,16 +51,23 @@ def shrink_the_block(mending: Mending) -> Iterator[Fix]:
     counts = (each.value for each in launch.arguments if isinstance(each.value, Term))
     of_the_problem = {term for each in (*sizes, *counts) for term in each.walk()}
     # In `(n + threads - 1) / threads`, the first term of the sum is the problem's size too.
-    of_the_problem |= {_first_of(each.operands[0]) for each in quotients}
+    of_the_problem |= {tracing.first_of(each.operands[0]) for each in quotients}
     if origins and all(each in divisors and each not in of_the_problem for each in origins):
         places = [mending.written(each) for each in origins]
         edits = [each.replaced_by(str(side)) if each else None for each in places]
-        yield Fix(f"Make the block {side} wide.", edits)
+        follows = _goes_by_its_launch(mending, launch, origins)
+        yield Fix(f"Make the block {side} wide.", edits, follows)
 
 
-def _first_of(term: Term) -> Term:
-    term = term.bare
-    return _first_of(term.operands[0]) if term.operator in ("+", "-") else term
+def _goes_by_its_launch(mending: Mending, launch: Launch, sides: list[Term]) -> bool:
+    """The kernel is not written for one block, nor has it the old size as a number of its own."""
+    nodes = list(forms.walk(tuple(mending.case.program.functions.get(launch.name, ()))))
+    numbers = (each for each in nodes if isinstance(each, forms.Number))
+    values = {each.value for each in sides}
+    names = {each.name for each in nodes if isinstance(each, forms.Name)}
+    is_for_one_block = "threadIdx" in names and "blockIdx" not in names
+    is_spelled = any(n.value in values and n.span.text.isdecimal() for n in numbers)
+    return not (is_for_one_block or is_spelled)
 
 
 def opt_in_to_shared_memory(mending: Mending) -> Iterator[Fix]:

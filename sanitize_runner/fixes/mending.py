@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, count
 
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Hypothesis
@@ -16,6 +16,7 @@ from sanitize_runner.replay.events import Event
 from sanitize_runner.replay.terms import LABELS, Term, Valuation
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
+from sanitize_runner.sources.macros import tokens_in
 
 
 @dataclass
@@ -68,6 +69,11 @@ class Mending:
             statement = self.statement(earlier.span)
             return line_after(statement.span, code) if statement else None
         return line_after(earlier.span, code)
+
+    def unused_name(self, name: str, at: Span) -> str:
+        """For a new variable: one that no code of the file has."""
+        words = {token.text for token in tokens_in(at._replace(start=0, end=len(at.source.text)))}
+        return next(each for n in count(1) if (each := f"{name}{n if n > 1 else ''}") not in words)
 
     def names(self, at: Span, events: Sequence[Event] = ()) -> Names:
         """As the run up to the fault had them, or that of the given events."""

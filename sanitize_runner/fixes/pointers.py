@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import pointer
+from sanitize_runner.fixes.calls import calls_with
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
-from sanitize_runner.replay.events import Allocate, Transfer
+from sanitize_runner.replay.events import Access, Allocate, Free, Transfer
 from sanitize_runner.replay.memory import Region
 from sanitize_runner.sources import forms
 
@@ -36,8 +37,27 @@ def pass_the_devices_copy(mending: Mending) -> Iterator[Fix]:
     twin = _on_the_device(mending, access.pointer.region) if access else None
     code = mending.names(given).pointer_to(twin) if given and twin else None
     # With an offset, or among other values, there is more to it than one name for another.
-    if given and code and not re.search(r"[+,]", given.text):
-        yield Fix(f"Pass the device's copy, `{code}`.", [Edit(given, code)])
+    if access and twin and given and code and not re.search(r"[+,]", given.text):
+        follows = _is_kept_alike(mending, access.pointer.region, twin)
+        yield Fix(f"Pass the device's copy, `{code}`.", [Edit(given, code)], follows)
+
+
+def _is_kept_alike(mending: Mending, data: Region, twin: Region) -> bool:
+    """The host's last change went up, and what the kernel writes is used from there."""
+    case = mending.case
+    uploads = [each for each in case.host.all(Transfer) if each.destination.region is twin]
+    since = case.host.events[case.host.events.index(uploads[-1]) :] if uploads else []
+    is_stale = any(isinstance(each, Access) and each.pointer.region is data for each in since)
+    kinds = {each.kind for each in case.kernel.accesses_to(data)} if case.kernel else set()
+    whole = case.whole_twin_of(twin)
+    uses = calls_with(mending, whole.region) if whole else []
+    is_taken_up = any(
+        whole and each.source and each.source.region is whole.region
+        if isinstance(each, Transfer)
+        else not isinstance(each, Allocate | Free)
+        for each in uses
+    )
+    return not is_stale and (kinds <= {"read"} or is_taken_up)
 
 
 def replace_the_field_too(mending: Mending) -> Iterator[Fix]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.fixes.needs import needs_more_room
 from sanitize_runner.fixes.stretching import footprints_of, stretched
 from sanitize_runner.fixes.written import Written, grouped
 from sanitize_runner.replay.events import Transfer
@@ -53,7 +54,8 @@ def enlarge(mending: Mending) -> Iterator[Fix]:
         for place, values in ((size, wanted), *_counts_in(mending, size, wanted))
         if (edit := stretched(mending, place, values, element=element if place is size else None))
     ]
-    yield from sorted(fixes, key=lambda each: not each.follows)[:1]
+    for fix in sorted(fixes, key=lambda each: not each.follows)[:1]:
+        yield fix.provided(needs_more_room(mending))
 
 
 def _counts_in(

@@ -136,9 +136,12 @@ def line_after(span: Span, code: str) -> Edit:
     code, rest = styled(code, span.source), _REST_OF_A_LINE.match(span.source.text, span.end)
     if not rest:
         return Edit.after(span, f" {code}")
+    return Edit.after(span._replace(end=rest.end()), f"\n{indent_of(span)}{code}")
+
+
+def indent_of(span: Span) -> str:
     lead = _lead(span)
-    indent = lead[: len(lead) - len(lead.lstrip())]
-    return Edit.after(span._replace(end=rest.end()), f"\n{indent}{code}")
+    return lead[: len(lead) - len(lead.lstrip())]
 
 
 def _lead(span: Span) -> str:

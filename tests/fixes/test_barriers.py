@@ -14,6 +14,17 @@ RACE = "s[t] = v[t];  // WRITE\nv[t] = s[63 - t];  // READ\n"
 LAUNCH = MeasuredLaunch("k", (2, 1, 1), (64, 1, 1), 0, (), ())
 TILES = "for (int at = 0; at < n; at += 64) {{\n{}s[t] = v[at];  // WRITE\n__syncthreads();\n"
 TILES += "v[t] += s[0];  // READ\n{}}}"
+SCAN = "for (int d = 1; d < 64; d *= 2) {\nif (t >= d) s[t] += s[t - d];  // WRITE // READ\n"
+SCAN += "__syncthreads();\n}"
+SPLITS = {
+    SCAN: "auto next = t >= d ? s[t] + s[t - d] : 0; | __syncthreads(); | if (t >= d) s[t] = next;",
+    "s[t] = s[t ^ 1];  // WRITE // READ": "auto next = s[t ^ 1]; | __syncthreads(); | s[t] = next;",
+    f"if (t < n) {{\n{RACE}}}": "const bool active = t < n; | if (active) { | "
+    "} | __syncthreads(); | if (active) {",
+    "if (t > 0) {\nconst float x = s[t - 1];  // READ\ns[t] += x;  // WRITE\n}": "float x; | "
+    "const bool active = t > 0; | if (active) { | x = s[t - 1]; | } | __syncthreads(); | "
+    "if (active) {",
+}
 
 
 def patch_for(body, level="Error", before=""):
@@ -37,6 +48,7 @@ def patch_for(body, level="Error", before=""):
         (TILES.format("", "for (int j = 0; j < t; j++) if (v[j]) break;\n"), "__syncthreads();"),
         (PLACES["barrier-at-loop-end: of a reduction"], "__syncthreads();"),
         (PLACES["shared-update"], "atomicAdd(&s[(int)v[t]], 1);"),
+        *SPLITS.items(),
     ],
 )
 def test_where_all_arrive(body, expected):
@@ -57,10 +69,16 @@ def test_where_all_arrive(body, expected):
         f"int c = 0; auto f = [&] {{ if (t) return; c = 1; }}; f();\nif (c) return;\n{RACE}",
         f"if (blockDim.x > 64 && t >= 64) return;\n{RACE}",  # another launch may be wider
         f"for (int j = 0; j < n; j++) {{\n{RACE}if (v[t] < 0) break;\n}}",
-        f"int c = 0; for (int j = t; j < n; j += 64) c++;\nif (c) {{\n{RACE}}}",
-        f'int lane = 0; asm("mov.u32 %0, %%laneid;" : "=r"(lane));\nif (lane < n) {{\n{RACE}}}',
+        f"int c = 0; for (int j = t; j < n; j += 64) c++;\nif (c) return;\n{RACE}",
+        f'int lane = 0; asm("mov.u32 %0, %%laneid;" : "=r"(lane));\nif (lane) return;\n{RACE}',
         f'if (t > n) asm("exit;");\n{RACE}',
-        f"if (t < n) {{\n{RACE}}}",
+        f"if (t < n) {{\nif (v[t]) return;\n{RACE}}}",
+        f"if (t < n) {{\nLEAVE_UNLESS(t);\n{RACE}}}",
+        f"if (t < n) {{\n{RACE}}} else v[t] = 0;",
+        f"if (t >= n) return;\nif (t) {{\n{RACE}}}",
+        f"if (t >= n) return;\n{SCAN}",
+        f"float x = 1;\nif (t < n) {{\nfloat x = 2;\n{RACE}v[t] += x;\n}}",
+        "if (s[t] > 0) s[t] = s[63 - t];  // WRITE // READ",
         f"for (int j = t; j < n; j += 64) {{\n{RACE}}}",
         TILES.format("", "if (t > n) continue;\n"),
         TILES.format("", "if (t > n) break;\nv[0] = 1;\n"),

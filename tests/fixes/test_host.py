@@ -155,3 +155,26 @@ def test_a_patch_keeps_the_files_own_bytes_and_style(start, ending, comment):
 def test_a_loop_that_many_kernels_share_is_shortened_in_this_ones_call():
     (choice,) = report_of("solver/gradient").findings[0].alternatives
     assert added(choice).startswith("parallel_for(field.size() - 1, ")
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("v[blockIdx.x * blockDim.x + threadIdx.x] = 1;", "int t = 1024;"),
+        ("v[blockIdx.x * 2048 + threadIdx.x] = 1;", None),
+        ("v[threadIdx.x] = 1;", None),
+    ],
+)
+def test_a_smaller_block_needs_a_kernel_that_goes_by_the_launch(body, expected):
+    measured = Measured(launch=MeasuredLaunch("k", (1, 1, 1), (2048, 1, 1), 0, (), ()))
+    host = "int t = 2048;\nk<<<(n + t - 1) / t, t>>>(a); // FAULT"
+    kernel = f"__global__ void k(float* v) {{ {body} }}"
+    assert patch_for(host, refused("cudaLaunchKernel"), kernel, measured) == expected
+
+
+@pytest.mark.parametrize(("count", "is_skipped"), [("rand()", True), ("0", False)])
+def test_a_count_that_is_always_0_is_no_reason_to_skip_a_launch(count, is_skipped):
+    measured = Measured(launch=MeasuredLaunch("k", (0, 1, 1), (64, 1, 1), 0, (), ()))
+    host = f"int count = {count};\nk<<<(count + 63) / 64, 64>>>(a); // FAULT"
+    patch = patch_for(host, refused("cudaLaunchKernel"), measured=measured)
+    assert (patch or "").startswith("if (count > 0)") == is_skipped

@@ -1,0 +1,94 @@
+"""Signs that holding an access back would lose work which the program means to do."""
+
+from collections.abc import Iterator
+
+from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.replay.events import Transfer
+from sanitize_runner.replay.footprint import Axis, Footprint
+from sanitize_runner.replay.matching import ON_CHIP, size_of
+from sanitize_runner.replay.memory import Region
+from sanitize_runner.replay.state import ZERO
+from sanitize_runner.replay.terms import REAL, Term, Valuation, apply
+
+_MAX_BORDER = 8
+
+
+def footprints_in(mending: Mending, region: Region) -> list[Footprint]:
+    run = mending.overrun.run
+    return [Footprint(each, run, mending.values) for each in run.accesses_to(region)]
+
+
+def lowest(footprint: Footprint) -> int | None:
+    """The offset of the first byte, where the index counts down."""
+    negated = footprint.highest(apply("-", ZERO, footprint.access.pointer.offset))
+    return None if negated is None else -negated
+
+
+def _start(footprint: Footprint) -> int:
+    """The offset of the first item, where the index counts up and a guard may leave 0 out."""
+
+    def leaves_out_0(axis: Axis) -> bool:
+        at_0 = footprint.values.pinning(dict.fromkeys(axis.counters, 0))
+        return any(at_0(each) == 0 for each in footprint.access.context.guards)
+
+    return (footprint.constant or 0) + sum(a.stride for a in footprint.axes if leaves_out_0(a))
+
+
+def counts_from_1(mending: Mending, axis: Axis, region: Region | None = None) -> bool:
+    """Nothing goes to the buffer's first item, so the index may lack its `- 1`."""
+    alike = footprints_in(mending, region or mending.overrun.match.region)
+    return axis.stride <= min(map(_start, alike)) <= _MAX_BORDER * axis.stride
+
+
+def limits_another_output(mending: Mending, limit: Term) -> bool:
+    """The test or the count is just right for another buffer, all of which is written."""
+    return any(
+        footprint.access.kind != "read"
+        and footprint.access.pointer.region.space not in ON_CHIP
+        and any(a.bound and limit in a.bound.test.walk() for a in footprint.axes)
+        and footprint.fills(size)
+        and _start(footprint) == 0
+        for footprint, size in mending.overrun.peers
+    )
+
+
+def is_a_table_of_offsets(mending: Mending) -> bool:
+    """What is read tells where to go or when to stop, and such a table has one entry more."""
+    access, run = mending.overrun.match.access, mending.overrun.run
+    guards = (guard for each in run.accesses for guard in each.context.guards)
+    loops = (g for g in guards if any(each.operator == "turn" for each in g.inputs))
+    read = access.value
+    return isinstance(read, Term) and read.width != REAL and any(read in g.walk() for g in loops)
+
+
+def overrun_along(mending: Mending, test: Term) -> Iterator[tuple[Footprint, Axis]]:
+    """The accesses that go past their buffers, each with its dimension that the test limits."""
+    run = mending.overrun.run
+    for footprint in (Footprint(each, run, mending.values) for each in run.accesses):
+        size = size_of(footprint.access.pointer.region, run, mending.values)
+        if size and (footprint.end or 0) > size:
+            yield from ((footprint, a) for a in footprint.axes if a.bound and a.bound.test is test)
+
+
+def lengths_of_copies(mending: Mending) -> list[int]:
+    """The bytes of each copy to or from the buffer, after the fault too, where they are known."""
+    case, overrun = mending.case, mending.overrun
+    twin, run = case.whole_twin_of(overrun.match.region), overrun.run
+    copies = (each for each in case.whole_host.all(Transfer) if each.source)
+    sizes = [each.size for each in copies if twin and each.size and twin.region in each.regions]
+    # The whole run has terms of its own, but a variable is made at the same place in both.
+    seen = (*run.arguments, *run.grid_size, *filter(None, [overrun.size_term]))
+    known = {(t.span, t.name): mending.values(t) for s in seen for t in s.walk() if _is_held(t)}
+    held = (term for size in sizes for term in size.walk() if _is_held(term))
+    values = Valuation({t: n for t in held if (n := known.get((t.span, t.name))) is not None})
+    return [*filter(None, map(values, sizes))]
+
+
+def _is_held(term: Term) -> bool:
+    return term.operator in ("variable", "unknown") and bool(term.span and term.name)
+
+
+def is_copied_beyond(mending: Mending) -> bool:
+    """The host, too, takes the buffer to be longer than it is."""
+    size = mending.overrun.size
+    return bool(size) and max(lengths_of_copies(mending), default=0) > (size or 0)
