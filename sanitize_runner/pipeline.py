@@ -7,14 +7,12 @@ merge   saved reports --------> Results -+
 
 from collections.abc import Iterable
 from datetime import date
-from functools import partial
 from pathlib import Path
 
-from sanitize_runner.analysis.analyse import analyse, preview
+from sanitize_runner.analysis.analyse import analyse
 from sanitize_runner.capture import Capture
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.saved_logs import OnBatch, read_logs
-from sanitize_runner.collect.suite.verdict import Verdict
 from sanitize_runner.collect.target import Target
 from sanitize_runner.model.options import CheckOptions, GateOptions, SourceOptions
 from sanitize_runner.model.report import Report, Results
@@ -36,12 +34,12 @@ def run(target: Target, settings: Settings, progress: Progress, stop: Stop) -> R
     tree = SourceTree.of(sources, own_log=True)
     check = Check(target, options, tree, progress, stop)
 
-    def judge_a_test(capture: Capture) -> Verdict:
-        return _verdict_on_a_test(gate.judge(analyse(capture, tree)))
+    def judge(capture: Capture) -> Report:
+        return gate.judge(analyse(capture, tree))
 
     with workspace(options.log_dir) as folders:
-        capture = check.carry_out(folders, partial(preview, tree=tree), judge_a_test)
-        report = gate.judge(analyse(capture, tree))
+        capture = check.carry_out(folders, judge)
+        report = judge(capture)
         # Not before now, so that the program starts sooner.
         from sanitize_runner import verify
         from sanitize_runner.collect.trials import Trials
@@ -67,12 +65,6 @@ def parse(
 def merge(reports: Iterable[Path], settings: Settings, expected: int | None = None) -> Report:
     gate = _Gate(GateOptions.of(settings))
     return gate.judge(join_shards(map(load_report, reports), expected))
-
-
-def _verdict_on_a_test(report: Report) -> Verdict:
-    from sanitize_runner.formats import failed_test
-
-    return Verdict(failed_test.render(report), fails_the_gate=report.gate == "fail")
 
 
 class _Gate:

@@ -1,6 +1,5 @@
 """A Capture -> results that are ready to be judged. Each pass is analysed once."""
 
-from sanitize_runner.aggregate.sites import Sites
 from sanitize_runner.analysis import notes
 from sanitize_runner.analysis.later_passes import with_confirmed_lines, with_hidden_faults
 from sanitize_runner.analysis.other_tools import echoes_in
@@ -35,13 +34,6 @@ def analyse(capture: Capture, tree: SourceTree) -> Results:
         tools_left=notes.tools_left(capture),
         pools_left_on=list(capture.pools.left_on),
     )
-
-
-def preview(sites: Sites, tree: SourceTree) -> list[Finding]:
-    """A first look at a pass that is still running."""
-    from sanitize_runner.analysis.findings import findings_in  # slow to import
-
-    return findings_in(Observation((), sites), Capture((), (), ()), tree).findings
 
 
 def _findings(capture: Capture, tree: SourceTree) -> tuple[list[Finding], list[SetAside]]:

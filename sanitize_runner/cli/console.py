@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, TextIO
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from sanitize_runner.model.report import Report
 
 _MAX_WIDTH = 100
+_MAX_FOUND = 3
 _SECONDS_BETWEEN_STATUSES = 0.5
 _SECONDS_BETWEEN_STATUSES_IN_A_LOG = 30.0
 _PLAIN_SIGNS = str.maketrans({"▶": ">", "│": "|", "…": "~"})
@@ -90,6 +92,7 @@ class ConsoleProgress(Progress):
     def __init__(self, *, stdout_is_taken: bool = False) -> None:
         self.stdout, self.stderr = 2 if stdout_is_taken else 1, 2
         self._stdout_is_taken = stdout_is_taken
+        self._found: set[str] = set()
         self._diagnosed: Report | None = None
         self._is_terminal = os.isatty(2) and os.environ.get("TERM") != "dumb"
         self._lock = threading.Lock()
@@ -127,6 +130,17 @@ class ConsoleProgress(Progress):
             self._clear()
             self._is_mid_line = not output.endswith(b"\n")
             self._shown_at = time.monotonic() if self._is_terminal else self._shown_at
+
+    def found(self, report: "Report") -> None:
+        from sanitize_runner.formats import terminal
+
+        news = [f for f in report.findings if f.status != "known" and f.id not in self._found]
+        for finding in news[: _MAX_FOUND - len(self._found)]:
+            self._found.add(finding.id)
+            with self._lock:
+                self._clear()
+                _write(sys.stderr, self._end_line())
+                show(partial(terminal.render_first_look, finding), to_stderr=True)
 
     def diagnosed(self, report: "Report") -> None:
         from sanitize_runner.formats import terminal

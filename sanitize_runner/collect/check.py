@@ -1,6 +1,6 @@
 """Sources or a command -> a Capture: finds the tools, builds, and has the passes made."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,13 +10,13 @@ from sanitize_runner.collect import environment
 from sanitize_runner.collect.compiler import Compiler, Variant
 from sanitize_runner.collect.follow_up import follow_up
 from sanitize_runner.collect.host_crash import locate_host_crash
-from sanitize_runner.collect.live_status import Preview
 from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.collect.passes import Passes
 from sanitize_runner.collect.plan import Pass, chosen_tools, first_passes, likely_builds
 from sanitize_runner.collect.pools import pool_switches, pools_in_use
+from sanitize_runner.collect.preview import Preview
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.python_guest import Guest
@@ -24,7 +24,6 @@ from sanitize_runner.collect.recorder_session import RecorderSession
 from sanitize_runner.collect.remedies import described
 from sanitize_runner.collect.schedule import make_checks
 from sanitize_runner.collect.suite.command import words_that_start_pytest
-from sanitize_runner.collect.suite.verdict import Judge
 from sanitize_runner.collect.target import Target
 from sanitize_runner.collect.users_flags import notes_on, users_flags
 from sanitize_runner.collect.workspace import Workspace
@@ -32,7 +31,7 @@ from sanitize_runner.errors import InputError
 from sanitize_runner.knowledge.gaps import gap
 from sanitize_runner.model.coverage import Job
 from sanitize_runner.model.options import CheckOptions
-from sanitize_runner.model.report import Gap
+from sanitize_runner.model.report import Gap, Report
 from sanitize_runner.model.vocabulary import GapReason
 from sanitize_runner.process.stdin_spool import StdinSpool, spool_at
 from sanitize_runner.process.stop import Stop
@@ -50,6 +49,7 @@ class Rerun:
     variables: Mapping[str, str]
     stdin: StdinSpool | None
     seconds_for_a_pass: float
+    jobs: int
 
 
 class Check:
@@ -80,14 +80,12 @@ class Check:
             self._nvcc, sources, flags, find_driver(), folder, self._tree
         )
 
-    def carry_out(self, folders: Workspace, preview: Preview, judge: Judge) -> Capture:
-        compiler = self.compiler(folders.scratch)
+    def carry_out(self, folders: Workspace, judge: Callable[[Capture], Report]) -> Capture:
+        compiler, preview = self.compiler(folders.scratch), Preview(judge, self._job, self._tree)
         with closing(Program(self._target.words, compiler, self._progress, self._stop)) as program:
-            return self._check(program, folders, preview, judge)
+            return self._check(program, folders, preview)
 
-    def _check(
-        self, program: Program, folders: Workspace, preview: Preview, judge: Judge
-    ) -> Capture:
+    def _check(self, program: Program, folders: Workspace, preview: Preview) -> Capture:
         obstacles = self._obstacles(program, likely_builds(self._tools[0], self._options.schedule))
         if obstacles or not self._sanitizer:
             return self._capture(program, Passes(gaps=obstacles))
@@ -97,11 +95,11 @@ class Check:
         queue = PassQueue(program, runner, self._options.schedule.jobs)
         plans = self._first_passes(runner)
         if not self._target.sources and words_that_start_pytest(self._target.words):
-            passes = self._check_suite(queue, plans, folders, judge)
+            passes = self._check_suite(queue, plans, folders, preview)
         else:
             passes = self._make_checks(queue, plans)
             if self._may_run_again and len(plans) == 1 and plans[0].tool == "memcheck":
-                passes = self._with_follow_ups(queue, passes)
+                passes = self._with_follow_ups(queue, passes, preview)
         if self._options.log_dir:
             passes.save_recordings(with_values=self._options.keeps_values)
         return replace(self._capture(program, passes, runner), stdin=spool)
@@ -124,7 +122,7 @@ class Check:
             replace(plan, time_limit=rerun.seconds_for_a_pass)
             for plan in self._first_passes(runner)
         ]
-        passes = self._make_checks(PassQueue(program, runner, jobs=1), plans)
+        passes = self._make_checks(PassQueue(program, runner, rerun.jobs), plans)
         return self._capture(program, passes, runner)
 
     def _obstacles(self, program: Program, likely_next: Sequence[Variant] = ()) -> list[Gap]:
@@ -184,22 +182,24 @@ class Check:
         return self._as_passes(make_checks(queue, plans, self._tools[1:]), queue, plans)
 
     def _check_suite(
-        self, queue: PassQueue, plans: list[Pass], folders: Workspace, judge: Judge
+        self, queue: PassQueue, plans: list[Pass], folders: Workspace, preview: Preview
     ) -> Passes:
         from sanitize_runner.collect.suite.session import Suite
 
-        suite = Suite(queue, self._tools, folders.scratch, self._tree, self._job, judge)
+        suite = Suite(queue, self._tools, folders.scratch, preview)
         return self._as_passes(suite.check(plans), queue, plans)
 
     def _as_passes(self, checks: list[PassResult], queue: PassQueue, plans: list[Pass]) -> Passes:
         planned = len(plans) * len(self._tools)
         return Passes(checks, list(self._circumstances(checks, planned, queue.program)))
 
-    def _with_follow_ups(self, queue: PassQueue, passes: Passes) -> Passes:
+    def _with_follow_ups(self, queue: PassQueue, passes: Passes, preview: Preview) -> Passes:
         if not passes.results:
             return passes
         host_check = locate_host_crash(queue, passes.results[0])
-        later = follow_up(queue, passes.results[0], reads_values=self._options.keeps_values)
+        later = follow_up(
+            queue, passes.results[0], preview, reads_values=self._options.keeps_values
+        )
         return Passes([*passes.results, *later], passes.gaps, host_check)
 
     def _circumstances(

@@ -63,18 +63,18 @@ class Compiler:
     @property
     def is_divisible(self) -> bool:
         """Whether each source can be compiled by itself, and beside other builds."""
-        return not any(map(_NEEDS_ONE_COMMAND.fullmatch, self._users_flags))
+        return not any(map(_NEEDS_ONE_COMMAND.fullmatch, self.users_flags))
 
     @property
     def is_always_debug(self) -> bool:
-        return not _DEVICE_DEBUG.isdisjoint(self._users_flags)
+        return not _DEVICE_DEBUG.isdisjoint(self.users_flags)
 
     @property
     def has_its_architecture(self) -> bool:
-        return architectures.names_an_architecture(self._users_flags)
+        return architectures.names_an_architecture(self.users_flags)
 
     @property
-    def _users_flags(self) -> list[str]:
+    def users_flags(self) -> list[str]:
         return [*self.flags, *inherited_flags()]
 
     def with_remedies(self, remedies: Sequence[Remedy]) -> "Compiler":
@@ -89,6 +89,11 @@ class Compiler:
         """Two sources may share a name."""
         number = str(self.sources.index(source))
         return self.folder / "objects" / variant / number / f"{source.stem}.o"
+
+    def objects(self, variant: Variant) -> list[Path]:
+        """What the linker gets."""
+        apart = self.compiled_sources if self.is_divisible else []
+        return [self.object(variant, each) if each in apart else each for each in self.sources]
 
     def command(self, variant: Variant) -> list[str]:
         """The whole build at one go."""
@@ -114,8 +119,8 @@ class Compiler:
         apart = self.compiled_sources if self.is_divisible else []
         steps = side_by_side(lambda source: self._compile(variant, source, stop), apart, cores())
         if all(step.succeeded for step in steps):
-            inputs = [self.object(variant, s) if s in apart else s for s in self.sources]
-            steps.append(self.call([*self.words(variant, inputs), "-o", str(program)], stop))
+            linking = [*self.words(variant, self.objects(variant)), "-o", str(program)]
+            steps.append(self.call(linking, stop))
         succeeded = all(step.succeeded for step in steps) and program.exists()
         output = "\n".join(step.output for step in steps)
         return Build(

@@ -37,7 +37,7 @@ def examine(options: ToolOptions, stop: Stop) -> Iterator[Checkup]:
     yield from _sanitizer(sanitizer)
     if not (shutil.which("addr2line") and shutil.which("c++filt")):
         yield Checkup("binutils", "warning", "not found", "Install it to name bare addresses.")
-    if not sanitizer or not (driver or options.sanitizer):
+    if not sanitizer or not (driver or options.sanitizer) or (driver and driver.are_all_hidden):
         yield Checkup("self-test", "failed", "not run", "Mend the above first.")
         return
     yield _recorder(sanitizer, stop)

@@ -7,7 +7,6 @@ from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.debuginfo import faulting_thread, find_cuda_gdb
 from sanitize_runner.knowledge.gaps import gap
-from sanitize_runner.recorder.selection import MAX_BUFFERS
 
 #: A dump holds all device memory, and the sanitizer has no way to leave that out.
 MAX_DUMPED_BYTES = 64 << 20
@@ -33,6 +32,4 @@ def run_with_a_dump(queue: PassQueue, plan: Pass, first: PassResult) -> list[Pas
 def _is_small(first: PassResult) -> bool:
     """Not where we cannot tell."""
     processes = first.recording.processes if first.recording else ()
-    buffers = [buffer for process in processes for buffer in process.buffers]
-    is_known = bool(processes) and len(buffers) < MAX_BUFFERS
-    return is_known and sum(buffer.size for buffer in buffers) <= MAX_DUMPED_BYTES
+    return bool(processes) and sum(each.peak_bytes for each in processes) <= MAX_DUMPED_BYTES

@@ -4,23 +4,17 @@ import time
 from collections.abc import Callable
 
 from sanitize_runner.aggregate.aggregator import Aggregator
-from sanitize_runner.aggregate.sites import Sites
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.progress import Progress
-from sanitize_runner.model.findings import Finding
 from sanitize_runner.model.wording import counted
-
-#: Analyses the sites of a pass that has not ended.
-Preview = Callable[[Sites], list[Finding]]
 
 _MANY_LAUNCHES = 2000
 _SECONDS_BEFORE_PREVIEW = 0.5
-_MAX_PREVIEWED = 3
 
 
 class LiveStatus:
     def __init__(
-        self, plan: Pass, aggregator: Aggregator, progress: Progress, preview: Preview
+        self, plan: Pass, aggregator: Aggregator, progress: Progress, preview: Callable[[], None]
     ) -> None:
         self._plan, self._aggregator = plan, aggregator
         self._progress, self._preview = progress, preview
@@ -41,13 +35,9 @@ class LiveStatus:
         if aggregator.fault and not (self._plan.may_end_early or self._has_previewed):
             self._fault_seen_at = self._fault_seen_at or elapsed
             if elapsed - self._fault_seen_at > _SECONDS_BEFORE_PREVIEW:
-                self._show_preview()
-
-    def _show_preview(self) -> None:
-        self._has_previewed = True
-        say = self._progress.say
-        for finding in self._preview(self._aggregator.sites)[:_MAX_PREVIEWED]:
-            place = finding.location
-            at = f" at {place.file}:{place.line}" if place and place.line else ""
-            say(f"found: {finding.title}{at}")
-        say("the program runs on; --fail-fast would end it now, and Ctrl-C writes the report")
+                self._has_previewed = True
+                self._preview()
+                self._progress.say(
+                    "the program runs on; --fail-fast would end it now, "
+                    "and Ctrl-C writes the report"
+                )

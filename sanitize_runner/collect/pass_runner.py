@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from os import environ
 from pathlib import Path
 
@@ -14,10 +15,11 @@ from sanitize_runner.collect import scripts
 from sanitize_runner.collect.ending import Ending, may_have_died_unseen, was_killed
 from sanitize_runner.collect.kernel_count import checked_launches
 from sanitize_runner.collect.live_log import LiveLog
-from sanitize_runner.collect.live_status import LiveStatus, Preview
-from sanitize_runner.collect.pass_result import PassResult
+from sanitize_runner.collect.live_status import LiveStatus
+from sanitize_runner.collect.pass_result import Part, PassResult
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.collect.pools import allocated_during_graph_capture
+from sanitize_runner.collect.preview import Preview, Seen
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.python_guest import Guest
 from sanitize_runner.collect.recorder_session import RecorderSession
@@ -51,7 +53,7 @@ class PassRunner:
     log_folder: Path
     stop: Stop
     progress: Progress = field(default_factory=Progress)
-    preview: Preview = lambda sites: []
+    preview: Preview | None = None
     users_flags: Sequence[Flag] = ()
     pool_switches: Mapping[str, str] = field(default_factory=dict)
     program: ProgramOptions = field(default_factory=ProgramOptions)
@@ -82,7 +84,9 @@ class PassRunner:
         command = [str(self.sanitizer.path), *flags, *program]  # before CUDA 12.8, `--` is refused
         aggregator = Aggregator(Sites(), run)
         live_log = LiveLog(log, aggregator)
-        ended, output_tail, flooded = self._follow(plan, command, variables, live_log, echo)
+        preview = partial(self._show_so_far, run, plan, aggregator.sites)
+        status = LiveStatus(plan, aggregator, self.progress, preview)
+        ended, output_tail, flooded = self._follow(plan, command, variables, live_log, status, echo)
         if exit_file.exists():
             ended = ended._replace(code=abs(int(exit_file.read_text() or 1)))
             exit_file.unlink()
@@ -126,12 +130,22 @@ class PassRunner:
             launches=launches,
         )
 
+    def _show_so_far(self, run: str, plan: Pass, sites: Sites) -> None:
+        if self.preview:
+            part = Part(None, sites, self.recorder.peek(run, sites) if self.recorder else None)
+            self.progress.found(self.preview.of([Seen(run, plan, part)]))
+
     def _follow(
-        self, plan: Pass, command: list[str], variables: Mapping[str, str], log: LiveLog, echo: bool
+        self,
+        plan: Pass,
+        command: list[str],
+        variables: Mapping[str, str],
+        log: LiveLog,
+        status: LiveStatus,
+        echo: bool,
     ) -> tuple[Exit, str, Site | None]:
         """How the command ended, the end of its output, and the fault whose flood we cut short."""
         policy = StopPolicy(plan, log)
-        status = LiveStatus(plan, log.aggregator, self.progress, self.preview)
 
         def reason_to_end() -> GapReason | None:
             # Needed at the end, slow the first time, and free while the target runs.

@@ -28,7 +28,8 @@ def pools_in_use(
     off |= {module for module, switch in SWITCHES.items() if switch in variables.items()}
     used = guest.subjects_of(signs.IMPORTED) | ({"torch"} if links_torch else set())
     entered = guest.subjects_of(signs.ENTERED)
-    pythons = {str(each.pid) for each in processes if base_name(each.program).startswith("python")}
+    launchers = (each for each in processes if each.launch_counts or each.blindness)
+    pythons = {str(each.pid) for each in launchers if base_name(each.program).startswith("python")}
     return Pools(
         off=tuple(name for module, name in FRAMEWORKS.items() if module in used & off),
         left_on=tuple(name for module, name in FRAMEWORKS.items() if module in used - off),

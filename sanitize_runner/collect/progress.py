@@ -23,5 +23,8 @@ class Progress:
     def make_way_for(self, output: bytes) -> None:
         """The target's output is about to be echoed."""
 
+    def found(self, report: "Report") -> None:
+        """What a pass has shown so far, while it or further ones go on."""
+
     def diagnosed(self, report: "Report") -> None:
         """The report as it stands before its patches are verified, which takes a while."""

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,13 +56,6 @@ class RecorderSession:
         return variables
 
     def finish(self, run: str, sites: Sites, *, was_cut_short: bool) -> Recording | None:
-        try:
-            return self.read(run, sites, was_cut_short=was_cut_short)
-        finally:
-            shutil.rmtree(self._folder(run), ignore_errors=True)
-
-    def read(self, run: str, sites: Sites, *, was_cut_short: bool = False) -> Recording | None:
-        """A program that has not ended must stand still."""
         if not (folder := self._folder(run)).exists():
             return None
         try:
@@ -71,6 +65,14 @@ class RecorderSession:
         except InputError as error:
             self._give_up(str(error).rstrip("."))
             return None
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def peek(self, run: str, sites: Sites) -> Recording | None:
+        """Of a pass that goes on. None where we catch its program in the middle of a write."""
+        with suppress(InputError):
+            return self._read_in_detail(self._folder(run), sites)
+        return None
 
     def has_kept_from_starting(self, program: str, output: str) -> bool:
         """If so, none of the program has run, and we stay out of further passes."""

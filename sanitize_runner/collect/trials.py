@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from sanitize_runner.capture import Capture
 from sanitize_runner.collect.check import Check, Rerun
@@ -18,7 +19,7 @@ from sanitize_runner.collect.copies.project import Project
 from sanitize_runner.collect.places import real_path, shown
 from sanitize_runner.collect.program import Program
 from sanitize_runner.collect.progress import Progress
-from sanitize_runner.collect.room import runs_that_fit
+from sanitize_runner.collect.room import keeps_to_itself, runs_that_fit
 from sanitize_runner.collect.side_by_side import cores, side_by_side
 from sanitize_runner.collect.target import Target
 from sanitize_runner.collect.workspace import Workspace
@@ -49,6 +50,12 @@ class Trial:
     proofs: tuple[str, ...] = ()
 
 
+class _Turns(NamedTuple):
+    #: Builds need no GPU, so only the runs wait for room on it.
+    gpu: threading.Semaphore
+    passes_at_once: int
+
+
 class Trials:
     def __init__(
         self,
@@ -69,15 +76,15 @@ class Trials:
 
     def run(self, candidates: Sequence[Candidate]) -> list[Trial]:
         """Each maps resolved original paths to their patched bytes."""
-        jobs = min(self._options.schedule.most_trials or cores(), cores())
-        # Builds need no GPU, so only the runs wait for room on it.
-        gpu = threading.Semaphore(runs_that_fit(self._first) if len(candidates) > 1 else 1)
-        trials = [self._prepared(candidate, gpu) for candidate in candidates]
+        jobs = min(self._options.schedule.jobs or cores(), cores())
+        room = min(jobs, runs_that_fit(self._first.recordings.values()))
+        turns = _Turns(threading.Semaphore(room), max(1, room // len(candidates)))
+        trials = [self._prepared(candidate, turns) for candidate in candidates]
         return side_by_side(lambda trial: trial(), trials, jobs)
 
-    def _prepared(self, candidate: Candidate, gpu: threading.Semaphore) -> Callable[[], Trial]:
+    def _prepared(self, candidate: Candidate, turns: _Turns) -> Callable[[], Trial]:
         try:
-            return partial(self._try, self._original(candidate), candidate, gpu)
+            return partial(self._try, self._original(candidate), candidate, turns)
         except (Obstacle, InputError, OSError) as error:
             return partial(Trial, _NOTHING, self._tree(candidate), self._clause(error))
 
@@ -95,19 +102,19 @@ class Trials:
             self._loose_sources = LooseSources(compiler, self._target.words, flags, self._stop)
         return self._loose_sources
 
-    def _try(self, original: Original, candidate: Candidate, gpu: threading.Semaphore) -> Trial:
+    def _try(self, original: Original, candidate: Candidate, turns: _Turns) -> Trial:
         try:
             logs = Path(tempfile.mkdtemp(prefix="trial-logs-", dir=self._scratch))
             with tempfile.TemporaryDirectory(
                 prefix="trial-", dir=self._scratch, ignore_cleanup_errors=True
             ) as folder:
                 folders = Workspace(Path(folder), logs, logs_are_temporary=False)
-                return self._try_in(folders, original, candidate, gpu)
+                return self._try_in(folders, original, candidate, turns)
         except (Obstacle, InputError, OSError) as error:
             return Trial(_NOTHING, self._tree(candidate), self._clause(error))
 
     def _try_in(
-        self, folders: Workspace, original: Original, candidate: Candidate, gpu: threading.Semaphore
+        self, folders: Workspace, original: Original, candidate: Candidate, turns: _Turns
     ) -> Trial:
         mirror, marks = Mirror(folders.scratch / "copy"), Marks(candidate)
         tree = self._tree(candidate, mirror)
@@ -118,14 +125,15 @@ class Trials:
             copy.write(path, marks.put_on(path, content))
         program = copy.build(tree, self._stop.within(_SECONDS_FOR_A_BUILD))
         check = Check(self._target, self._options_in(mirror), tree, Progress(), self._stop)
-        rerun = Rerun(mirror.working_folder, copy.variables, self._stdin, self._time_limit)
+        jobs = turns.passes_at_once if program.is_built and keeps_to_itself(program.compiler) else 1
+        rerun = Rerun(mirror.working_folder, copy.variables, self._stdin, self._time_limit, jobs)
         if not program.is_built:
             capture = check.try_out(program, folders, rerun)
             return Trial(capture, tree, self._why_it_never_builds(copy, program, candidate, tree))
         if missing := sorted(set(candidate) - copy.compiled(marks)):
             obstacle = f"the patched {shown(missing[0])} was not compiled"
             return Trial(replace(_NOTHING, builds=program.builds), tree, obstacle)
-        with gpu:
+        with turns.gpu:
             capture = check.try_out(program, folders, rerun)
         try:
             proofs = copy.proofs()
@@ -173,7 +181,7 @@ class Trials:
         return replace(
             options,
             tools=replace(options.tools, sanitizer_flags=flags),
-            schedule=replace(options.schedule, thorough=True, jobs=1),
+            schedule=replace(options.schedule, thorough=True),
             log_dir=None,
         )
 

@@ -40,6 +40,13 @@ def render_rest(report: Report, shown: Report, width: int = 80) -> Text:
     return _joined([list(_news(report, shown, width)), *_patches(report, width)])
 
 
+def render_first_look(finding: Finding, width: int = 80) -> Text:
+    """A finding in a few lines, while the check goes on."""
+    lead = Text(printable(f"sanitize-runner: found: {phrases.title_and_place(finding)}"))
+    cause = row(phrases.cause_label(finding), phrases.cause(finding), width)
+    return _joined([[lead, *cause, *row("Fix", finding.diagnosis.fix, width)]])
+
+
 def _joined(sections: Iterable[list[Text]]) -> Text:
     return Text("\n\n").join(Text("\n").join(lines) for lines in sections if lines)
 

@@ -75,9 +75,8 @@ class ScheduleOptions:
     compare_builds: bool
     needs_a_kernel: bool
     repeat: int
-    jobs: int
-    #: Side by side. None leaves that to the machine.
-    most_trials: int | None
+    #: How many passes or trials may run side by side. None leaves that to us.
+    jobs: int | None
 
     @classmethod
     def of(cls, settings: Settings) -> "ScheduleOptions":
@@ -90,8 +89,7 @@ class ScheduleOptions:
             compare_builds=settings.compare_builds,
             needs_a_kernel=not (settings.assume_kernels or settings.allow_no_cuda),
             repeat=settings.repeat,
-            jobs=settings.jobs,
-            most_trials=settings.jobs if "jobs" in settings.model_fields_set else None,
+            jobs=settings.jobs if "jobs" in settings.model_fields_set else None,
         )
 
 

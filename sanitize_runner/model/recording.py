@@ -191,6 +191,8 @@ class Process:
     blindness: tuple[Blindness, ...] = ()
     #: The launches that the driver took, by kernel, those in graphs included.
     launch_counts: dict[str, int] = field(default_factory=dict)
+    #: The most that its buffers held at one time.
+    peak_bytes: int = 0
     #: The launches that the log points to.
     launches: tuple[Launch, ...] = ()
     #: A group for each kernel and stack. A kernel has either all of its groups here, or none.

@@ -16,7 +16,7 @@ RUN = Struct("<4Q")
 CAPTURED, OF_GRAPH, MARKED, HAS_ARGUMENTS = 1, 2, 4, 8
 PENDING = -1
 
-_PROCESS = Struct("<8sIiIIIIQII")
+_PROCESS = Struct("<8sIiIIII16xQII")
 _STREAM = Struct("<24xQQ")
 _FIRST_ENTRY = _PROCESS.size + 256 * _STREAM.size
 _PAIR = Struct("<II")
@@ -134,6 +134,7 @@ class RawProcess:
         self.gaps: int = header[4]
         self.is_waiting: bool = header[5] > 0
         self.program = self.text(header[6])
+        self.peak_bytes: int = header[7]
         self._buffer_slots: int = header[8]
         streams = self._heap[_PROCESS.size : _PROCESS.size + header[9] * _STREAM.size]
         #: For each stream, the moment of the last launch that is known to have finished.

@@ -73,4 +73,4 @@ def _summary(raw: RawProcess) -> Process:
     for kernel, launches in raw.kernel_counts():
         counts[kernel] += launches
     blindness = tuple(gap for bit, gap in _GAP_BITS.items() if raw.gaps & bit)
-    return Process(raw.pid, raw.program, raw.rank, blindness, dict(+counts))
+    return Process(raw.pid, raw.program, raw.rank, blindness, dict(+counts), raw.peak_bytes)

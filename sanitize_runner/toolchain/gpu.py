@@ -31,6 +31,10 @@ class Driver(NamedTuple):
     #: By `CUDA_VISIBLE_DEVICES`, which NVML does not heed.
     hidden: tuple[Gpu, ...] = ()
 
+    @property
+    def are_all_hidden(self) -> bool:
+        return bool(self.hidden) and not self.gpus
+
 
 def has_driver_library() -> bool:
     try:

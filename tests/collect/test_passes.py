@@ -162,6 +162,15 @@ def test_a_debug_build_corrects_the_line(sanitizer):
 
 
 @needs("nvcc")
+def test_a_line_that_replay_confirms_is_shown_at_once_and_needs_no_debug_build(sanitizer):
+    sanitizer.plays("missing_guard/memcheck-deep.log")
+    done = sanitizer.run("--no-verify", "missing_guard.cu", cwd=PROGRAMS)
+    assert done.stderr.count("found: Out-of-bounds write in fill() at missing_guard.cu:5") == 1
+    assert "Likely cause    No bounds check" in done.stderr
+    assert not any("/debug/" in call for call in sanitizer.calls)
+
+
+@needs("nvcc")
 def test_a_host_crash_gets_its_line_from_address_sanitizer(sanitizer):
     Path("a.cu").write_text("int main(int n, char**) {\n  return *(int*)(long)n;\n}\n")
     (finding,) = (

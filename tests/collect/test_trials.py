@@ -5,15 +5,11 @@ from pathlib import Path
 import pytest
 
 from sanitize_runner.analysis.analyse import analyse
-from sanitize_runner.capture import Capture
 from sanitize_runner.collect import trials as trials_module
 from sanitize_runner.collect.copies import inputs
 from sanitize_runner.collect.copies.listing import Limits
-from sanitize_runner.collect.room import runs_that_fit
-from sanitize_runner.model.recording import Buffer, Process, Recording
 from sanitize_runner.model.vocabulary import TOOLS
 from sanitize_runner.process.stop import Stop
-from sanitize_runner.toolchain import gpu
 from tests.support import bad_access, needs, reasons, whole_log
 from tests.support.stand_in_trials import checked, edit, output_of, state_of, tried, write
 
@@ -199,13 +195,3 @@ def test_trials_run_side_by_side_where_they_may(sanitizer, monkeypatch, given, r
     with checked(sanitizer, "app.c", **ONE_TOOL, **given) as (trials, _, _):
         spans = [[*map(float, output_of(t).split())] for t in trials.run([edit("app.c")] * 2)]
     assert (max(start for start, _ in spans) < min(end for _, end in spans)) is overlap
-
-
-@pytest.mark.parametrize(
-    ("gigabytes", "expected"), [([1], 5), ([1, 3], 2), ([30], 1), ([], 1), ([0] * 200, 1)]
-)
-def test_runs_fit_by_the_recorded_memory_if_all_of_it_is_known(monkeypatch, gigabytes, expected):
-    monkeypatch.setattr(gpu, "memory_to_share", lambda: 20 << 30)
-    buffers = tuple(Buffer(0, size << 30, "plain", 0, ()) for size in gigabytes)
-    recording = Recording((Process(1, "app", buffers=buffers),))
-    assert runs_that_fit(Capture((), (), (), recordings={"run": recording})) == expected

@@ -80,3 +80,12 @@ def test_a_freed_buffer_is_obscured_by_one_that_is_not_kept():
     assert obscured_from(freed, [buffer(2000, 6, 7), buffer(1050, 8, 9)], range(0)) == 8
     assert obscured_from(freed, [], forgotten=range(20, 30)) == 20
     assert obscured_from(freed, [], forgotten=range(2, 4)) is None
+
+
+def test_the_peak_is_of_the_buffers_that_lived_at_one_time(rig):
+    [process] = rig.scenario("reuse").recording.processes
+    at_once = (
+        sum(b.size for b in process.buffers if b.allocated <= moment and not b.is_freed_at(moment))
+        for moment in (buffer.allocated for buffer in process.buffers)
+    )
+    assert process.peak_bytes == max(at_once) < sum(buffer.size for buffer in process.buffers)

@@ -3,10 +3,9 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from sanitize_runner import Settings
+from sanitize_runner import Report, Settings
 from sanitize_runner.collect.check import Check
 from sanitize_runner.collect.progress import Progress
-from sanitize_runner.collect.suite.verdict import Verdict
 from sanitize_runner.collect.target import Target
 from sanitize_runner.collect.trials import Trials
 from sanitize_runner.collect.workspace import workspace
@@ -24,7 +23,7 @@ def checked(sanitizer, *words, stop=None, **given):
     tree = SourceTree.of(sources, own_log=True)
     with workspace(options.log_dir) as folders:
         check = Check(target, options, tree, Progress(), stop)
-        first = check.carry_out(folders, lambda sites: [], lambda capture: Verdict())
+        first = check.carry_out(folders, lambda capture: Report())
         yield Trials(target, options, sources, first, folders.scratch, stop), first, tree
 
 

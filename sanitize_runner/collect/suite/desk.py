@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from sanitize_runner.collect.pass_result import Part
+from sanitize_runner.collect.suite.output import before_the_crash
 from sanitize_runner.collect.suite.tally import Tally
-from sanitize_runner.collect.suite.verdict import Verdict
 from sanitize_runner.collect.suite.worker import Setup, Turn, Worker, is_a_failure
+from sanitize_runner.formats import failed_test
 from sanitize_runner.guest.channel import Channel
+from sanitize_runner.model.report import Report
 
-JudgeParts = Callable[[Sequence[tuple[Tally, Part]]], Verdict]
+JudgeParts = Callable[[Sequence[tuple[Tally, Part]]], Report]
 
 
 class _Lane:
@@ -99,21 +101,25 @@ class Desk:
         outcomes = [first, *(e.run(test, following, is_wanted=is_wanted) for e in lanes[1:])]
         turns = [(e, t) for e, t in zip(lanes, outcomes, strict=True) if isinstance(t, Turn)]
         parts = [(lane.tally, turn.part) for lane, turn in turns if turn.part.sites.all()]
-        verdict = self._judge(parts) if parts else Verdict()
-        failure = verdict.failure or next(filter(None, map(_mishap, outcomes)), "")
+        report = self._judge(parts) if parts else Report()
+        diagnosis = failed_test.render(report)
+        failure = diagnosis or next(filter(None, map(_mishap, outcomes)), "")
         # A test may pass under one tool and time out under a slower one.
         failed = ((lane, turn) for lane, turn in turns if any(map(is_a_failure, turn.reports)))
         lane, shown = next(failed, (lanes[0], first if isinstance(first, Turn) else None))
         if not failure and lane is not lanes[0]:
             failure = f"This test fails under {lane.tally.plan.tool}."
+        output = shown.output if shown else ""
+        if diagnosis and all(each.kind != "target-failure" for each in report.findings):
+            output = before_the_crash(output)
         return {
             "reports": shown.reports if shown else [],
             "warnings": shown.warnings if shown else [],
-            "output": shown.output if shown else "",
+            "output": output,
             "exit": shown.exit if shown else None,
             "failure": failure,
-            "has_a_finding": bool(verdict.failure),
-            "is_tolerated": bool(verdict.failure) and not verdict.fails_the_gate,
+            "has_a_finding": bool(diagnosis),
+            "is_tolerated": bool(diagnosis) and report.gate != "fail",
         }
 
 

@@ -1,10 +1,12 @@
 """What a worker prints. None of it goes to the screen, which is the front's."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
 _MAX_BYTES = 1 << 16
+_CRASH = re.compile(r"^(?:terminate called|Fatal Python error)", re.MULTILINE)
 
 
 class Output:
@@ -36,6 +38,11 @@ class Output:
     def close(self) -> None:
         for descriptor in filter(None, (self._uncaptured, self._captured)):
             os.close(descriptor)
+
+
+def before_the_crash(output: str) -> str:
+    """The stacks of a crash that a finding explains would only bury its diagnosis."""
+    return _CRASH.split(output, maxsplit=1)[0]
 
 
 def _text(descriptor: int, start: int) -> str:

@@ -5,31 +5,27 @@ import random
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from sanitize_runner.capture import Capture
 from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import Part, PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.collect.plan import Pass
+from sanitize_runner.collect.preview import Preview, Seen
 from sanitize_runner.collect.progress import Progress
 from sanitize_runner.collect.schedule import self_tested
 from sanitize_runner.collect.suite.command import TESTS_FAILED, with_plugin
 from sanitize_runner.collect.suite.desk import Desk
 from sanitize_runner.collect.suite.listener import Listener
 from sanitize_runner.collect.suite.tally import Front, Tally
-from sanitize_runner.collect.suite.verdict import Judge, Verdict
 from sanitize_runner.collect.suite.worker import Setup
 from sanitize_runner.knowledge.strictness import options_of
-from sanitize_runner.model.coverage import Coverage, Job
 from sanitize_runner.model.options import ProgramOptions
-from sanitize_runner.model.report import Run
+from sanitize_runner.model.report import Report
 from sanitize_runner.model.vocabulary import Tool
 from sanitize_runner.process.transcript import Transcript
-from sanitize_runner.sources import symbols
-from sanitize_runner.sources.tree import SourceTree
 
 _MAX_FRONTS = 1024
 
@@ -39,10 +35,7 @@ class Suite:
     queue: PassQueue
     tools: Sequence[Tool]
     scratch: Path
-    tree: SourceTree
-    job: Job
-    judge: Judge
-    _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
+    preview: Preview
 
     def check(self, plans: Sequence[Pass]) -> list[PassResult]:
         """`plans` are the repeats of the first tool. Only the first shows pytest's output."""
@@ -72,7 +65,7 @@ class Suite:
 
             def answer_calls() -> None:
                 while channel := listener.accept(is_over.is_set):
-                    desks.append(Desk(channel, self._judge_parts))
+                    desks.append(Desk(channel, self._report_on))
                     served.append(threads.submit(desks[-1].serve, set_up, tallies))
 
             served.append(threads.submit(answer_calls))
@@ -88,21 +81,9 @@ class Suite:
         is_ours = ended.code == TESTS_FAILED and any(desk.is_all_ours for desk in desks)
         return Front(words, ended, transcript.tail, tests, has_failed_for_us=is_ours)
 
-    def _judge_parts(self, parts: Sequence[tuple[Tally, Part]]) -> Verdict:
+    def _report_on(self, parts: Sequence[tuple[Tally, Part]]) -> Report:
         pools_off = options_of([], {**os.environ, **self.queue.runner.pool_switches})
-        runs = tuple(
-            Run.covering(
-                Coverage(job=self.job, tool=tally.plan.tool, options=pools_off),
-                id=tally.id,
-                purpose="check",
-                label=tally.plan.label,
-            )
-            for tally, _ in parts
-        )
-        seen = tuple(part.observed_as(run) for (_, part), run in zip(parts, runs, strict=True))
-        frames = (frame for each in seen for frame in each.sites.frames())
-        with self._one_at_a_time:  # the sources' caches are not made for threads
-            return self.judge(Capture(seen, runs, (), symbols.resolve(frames, self.tree)))
+        return self.preview.of([Seen(t.id, t.plan, part) for t, part in parts], pools_off)
 
 
 def _for_workers(runner: PassRunner, *, echo: bool) -> PassRunner:
@@ -110,9 +91,4 @@ def _for_workers(runner: PassRunner, *, echo: bool) -> PassRunner:
     silent = Progress()
     if echo:
         silent.stdout, silent.stderr = runner.progress.stdout, runner.progress.stderr
-    return replace(
-        runner,
-        progress=silent,
-        preview=lambda sites: [],
-        program=ProgramOptions(),
-    )
+    return replace(runner, progress=silent, preview=None, program=ProgramOptions())

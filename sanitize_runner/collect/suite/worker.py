@@ -158,5 +158,5 @@ class Worker:
         aggregator.finish(crash_is_the_programs=has_crashed)
         recording = result.recording if result else None
         if recorder and not result and aggregator.sites.all():
-            recording = recorder.read(self._id, aggregator.sites)
+            recording = recorder.peek(self._id, aggregator.sites)
         return Part(test, aggregator.sites, recording)

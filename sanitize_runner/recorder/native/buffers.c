@@ -57,6 +57,7 @@ void buffers_freed(uint64_t address, uint64_t bytes, Moment moment, Ref stack) {
         uint32_t number = *link;
         Buffer *buffer = slot(number);
         *link = merge(buffer->lower, buffer->higher);
+        process->live_bytes -= buffer->bytes;
         buffer->freed = moment;
         buffer->free_stack = stack;
         ring_add(&frees, &files.frees, buffer, buffer->size, (Span){buffer->allocated, moment});
@@ -91,6 +92,8 @@ void buffer_allocated(BufferKind kind, Region region, Ref stack) {
     };
     atomic_signal_fence(memory_order_release);
     slot(number)->kind = kind;
+    process->live_bytes += bytes;
+    if (process->live_bytes > process->peak_bytes) process->peak_bytes = process->live_bytes;
     split(tree.root, region.address, &below, &above);
     tree.root = merge(merge(below, number), above);
 }

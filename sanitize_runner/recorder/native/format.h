@@ -44,6 +44,7 @@ typedef struct {
     _Atomic uint32_t threads_waiting;
     Ref program;
     uint64_t launch_count;
+    uint64_t live_bytes, peak_bytes; /* of its buffers */
     uint32_t buffer_slots, stream_count;
     Stream streams[MAX_STREAMS];
 } Process;
