@@ -26,6 +26,7 @@ from sanitize_runner.fixes import (
     pointers,
     sizes,
     splits,
+    tails,
     vectors,
 )
 from sanitize_runner.fixes.edits import Fix, changes_by
@@ -49,6 +50,7 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "one-based-index": edges.count_from_0,
     "top-value": edges.at_the_top,
     "signed-byte-index": edges.read_as_unsigned,
+    "straddling-vector": tails.shorten,
     "misaligned": vectors.align,
     "scaled-data": indices.widen_the_product,
     "wrapped-address": indices.widen_the_product,

@@ -71,7 +71,7 @@ def _keep_the_owner(mending: Mending, free: Free) -> Iterator[Fix]:
         owners = (each.owner for each in nodes if isinstance(each, forms.Member))
         owner = next((each.span for each in owners if isinstance(each, forms.Call)), None)
         if owner and (statement := mending.statement(owner)):
-            name = mending.unused_name("owner", span)
+            name = next(mending.unused_names("owner", span))
             edits = [statement.preceded_by(f"auto {name} = {owner.text};"), Edit(owner, name)]
             yield Fix("Keep the owner in a variable.", edits)
             return

@@ -70,10 +70,10 @@ class Mending:
             return line_after(statement.span, code) if statement else None
         return line_after(earlier.span, code)
 
-    def unused_name(self, name: str, at: Span) -> str:
-        """For a new variable: one that no code of the file has."""
+    def unused_names(self, name: str, at: Span) -> Iterator[str]:
+        """For new variables: those that no code of the file has."""
         words = {token.text for token in tokens_in(at._replace(start=0, end=len(at.source.text)))}
-        return next(each for n in count(1) if (each := f"{name}{n if n > 1 else ''}") not in words)
+        return (each for n in count(1) if (each := f"{name}{n if n > 1 else ''}") not in words)
 
     def names(self, at: Span, events: Sequence[Event] = ()) -> Names:
         """As the run up to the fault had them, or that of the given events."""

@@ -62,7 +62,7 @@ def split_the_statement(mending: Mending) -> Iterator[Fix]:
         start, test = _reached_by_all(mending, path[:-2]), branch.condition.span.text
         value = f"{grouped(test) if '?' in test else test} ? {value} : {_zero(mending, statement)}"
     if start and not any(isinstance(each, forms.Assign) for each in forms.walk(update.target)):
-        name = mending.unused_name("next", update.span)
+        name = next(mending.unused_names("next", update.span))
         edits = [start.preceded_by(each) for each in (f"auto {name} = {value};", f"{barrier};")]
         edits.append(Edit(update.span, f"{target} = {name}"))
         yield Fix(f"Read first, and write `{target}` after a `{barrier}`.", edits)
@@ -89,7 +89,7 @@ def split_the_branch(mending: Mending) -> Iterator[Fix]:
     rest = block.span._replace(start=cut.span.end)
     declared = (each for each in first_half if isinstance(each, forms.Variable))
     edits = [e for v in declared if _is_named(v, rest) for e in _hoisted(mending, v, start)]
-    name, test = mending.unused_name("active", block.span), branch.condition.span
+    name, test = next(mending.unused_names("active", block.span)), branch.condition.span
     lines = (styled(each, test.source) for each in ("}", f"{barrier};", f"if ({name}) {{"))
     edits += [
         start.preceded_by(f"const bool {name} = {test.text};"),

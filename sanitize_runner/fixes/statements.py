@@ -47,6 +47,10 @@ class Statement:
         code = styled(code, self.span.source)
         return Edit(self.span, f"{{ {code} }}" if self.is_bare else code)
 
+    def replaced_by_lines(self, lines: list[str]) -> Edit:
+        is_in_a_line = self.is_bare or _lead(self.span).strip()
+        return self.replaced_by((" " if is_in_a_line else f"\n{indent_of(self.span)}").join(lines))
+
     @property
     def _code(self) -> str:
         return self.span.source.text[self.span.start : self.span.end]

@@ -27,11 +27,15 @@ SPLITS = {
 }
 
 
-def patch_for(body, level="Error", before=""):
+def race_in(body, level="Error", before=""):
     Path("a.cu").write_text(source := f"{before}\n{KERNEL.format(body=body)}")
     record = race(line_of("// WRITE", source), line_of("// READ", source), level=level)
     (case,) = cases(race_log(record), Measured(launch=LAUNCH))
-    patch, alternatives = offered(case)
+    return case
+
+
+def patch_for(*arguments, **named):
+    patch, alternatives = offered(race_in(*arguments, **named))
     assert not alternatives
     return patch
 

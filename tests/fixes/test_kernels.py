@@ -24,6 +24,7 @@ PATCHES = {
     "inclusive-clamp: in a helper": "within(i + 1, 0, len - 1);",
     "one-too-far: counting down": "for (int j = len - 1; j >= 0; j--)",
     "guard-too-short: unrolled": "if (i + j < len) out[i + j] = 1;",
+    "straddling-vector": "if (i * 4 + 4 <= len) ((float4*)out)[i] = value;",
     "narrow-arithmetic": "long long at = (long long)i * len;",
     "signed-byte-index": "int c = (unsigned char)((char*)in)[i];",
     "wrong-stride": "int at = y * w + x;",
@@ -53,7 +54,6 @@ CHOICES = {
     "sentinel-index": ["if (id >= 0)", "if (id < 0) return;", "id >= 0 ? table[id] : 0"],
     "one-based-index": ["table[id - 1]"],
     "never-written": ["cudaMemset(b, 0, n * sizeof(float));"],
-    "straddling-vector": [],
     "null-pointer": [],
 }
 
