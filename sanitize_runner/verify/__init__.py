@@ -9,11 +9,10 @@ from sanitize_runner.model.report import Report
 from sanitize_runner.model.wording import counted
 from sanitize_runner.verify.attempts import Attempt, Bench
 from sanitize_runner.verify.search import candidates_of, search
-from sanitize_runner.verify.self_check import notices_wrong_results
+from sanitize_runner.verify.self_check import any_would_do, notices_wrong_results
 
 __all__ = ["Bench", "has_candidates", "verified"]
 
-_MANY_WAYS = 4
 _NOTICES = "the program's own check can fail, and passes"
 
 
@@ -42,19 +41,12 @@ def _best(
     for attempt in sorted(proven, key=lambda each: (len(each.left), not each.follows)):
         if attempt.follows:
             return attempt, []
-        is_open = any(map(attempt.is_rivalled_by, proven)) or _any_would_do(attempt, attempts)
+        is_open = any(map(attempt.is_rivalled_by, proven)) or any_would_do(attempt, attempts)
         if not (has_no_check or is_open):
             if is_checked(attempt):
                 return attempt, [_NOTICES]
             has_no_check = True
     return None, []
-
-
-def _any_would_do(attempt: Attempt, attempts: list[Attempt]) -> bool:
-    """A check that passes every way to treat an edge does not look at that edge."""
-    mended = [step.mends for step in attempt.steps]
-    siblings = [a for a in attempts if [step.mends for step in a.steps] == mended and a.is_built]
-    return len(siblings) >= _MANY_WAYS and all(each.is_verified for each in siblings)
 
 
 def _judged(

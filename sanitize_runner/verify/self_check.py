@@ -8,6 +8,8 @@ from sanitize_runner.sources.forms import Function
 from sanitize_runner.sources.program import program_of
 from sanitize_runner.verify.attempts import Attempt, Bench
 
+_MANY_WAYS = 4
+
 
 def notices_wrong_results(bench: Bench, attempt: Attempt) -> bool:
     """With a guessed-at kernel made to do nothing, it must still run, and exit with a failure."""
@@ -22,11 +24,27 @@ def notices_wrong_results(bench: Bench, attempt: Attempt) -> bool:
     )
 
 
-def _has_noticed(probe: Attempt) -> bool:
+def any_would_do(attempt: Attempt, attempts: list[Attempt]) -> bool:
+    """A check that passes every way to treat an edge does not look at that edge.
+
+    That a tool objects to some of the ways is no word on the others. Nor does a further edit help.
+    """
+    mended = [step.mends for step in attempt.steps]
+    for count in range(1, len(mended) + 1):
+        ways = (a for a in attempts if [step.mends for step in a.steps] == mended[:count])
+        verdicts = [each for each in map(_has_noticed, ways) if each is not None]
+        if len(verdicts) >= _MANY_WAYS and not any(verdicts):
+            return True
+    return False
+
+
+def _has_noticed(probe: Attempt) -> bool | None:
+    """None where the program did not get as far as its check."""
     first = next(iter(probe.report.checks), None) if probe.is_built else None
-    reasons = {gap.reason for gap in probe.report.gaps if first and gap.run == first.id}
-    has_faults = any(each.kind in (*FATAL_KINDS, "api-error") for each in probe.report.findings)
-    return reasons == {"failing-exit"} and not has_faults
+    if not first or any(f.kind in (*FATAL_KINDS, "api-error") for f in probe.report.findings):
+        return None
+    reasons = {gap.reason for gap in probe.report.gaps if gap.run == first.id}
+    return bool(reasons) if reasons <= {"failing-exit"} else None
 
 
 def _kernel_of(finding: Finding, attempt: Attempt) -> Function | None:

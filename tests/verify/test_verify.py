@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sanitize_runner import Report
-from tests.support import bad_access, marked, needs, race, race_log, whole_log
+from tests.support import BASE, bad_access, marked, needs, race, race_log, whole_log
 
 pytestmark = needs("nvcc")
 
@@ -111,6 +111,20 @@ def test_a_clean_rerun_does_not_choose_what_happens_at_an_edge(sanitizer):
     assert {each.status for each in finding.alternatives} == {"verified"}
     assert "your choice" in screen
     assert Path("out.diff").read_text() == ""
+
+
+def test_nor_does_a_check_that_leaves_it_to_a_tool_to_reject_some_ways(sanitizer):
+    unwritten = marked(f"""
+Uninitialized __global__ memory read of size 4 bytes
+    at fill()+0xa0 in {place()}:6
+    by thread (9,0,0) in block (0,0,0)
+    Address {BASE:#x}
+""")
+    sanitizer.plays(FAILS, "trial-", "{ return;", exit=1)
+    sanitizer.plays(whole_log(unwritten), "trial-", "i < n - 1")
+    finding, _ = faulty(sanitizer, NEIGHBOUR, "--tool", "initcheck")
+    assert finding.patch is None
+    assert {each.status for each in finding.alternatives} == {"verified", "rejected"}
 
 
 def test_a_program_that_checks_its_results_does(sanitizer):
