@@ -18,10 +18,10 @@ from sanitize_runner.fixes import (
     fills,
     frees,
     guards,
+    host_sizes,
     indices,
     launches,
     leaks,
-    losses,
     masks,
     pointers,
     sizes,
@@ -137,7 +137,7 @@ def _patches(case: Case, hypothesis: Hypothesis) -> Iterator[tuple[Patch, bool]]
     if not (fixer and at) or (at.source.is_python and fixer not in _WRITE_PYTHON):
         return
     mending = Mending(case, hypothesis)
-    is_disputed = fixer in _HOLD_BACK and losses.is_copied_beyond(mending)
+    is_disputed = fixer in _HOLD_BACK and host_sizes.is_copied_beyond(mending)
     for fix in fixer(mending):
         changes = changes_by(filter(None, fix.edits)) if fix.edits and all(fix.edits) else {}
         if patch := Patch.between(changes, fix.summary, hypothesis.cause):

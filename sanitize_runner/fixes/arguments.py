@@ -7,8 +7,10 @@ from sanitize_runner.fixes import losses
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
+from sanitize_runner.replay.events import Transfer
 from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.terms import Term
+from sanitize_runner.sources.forms import Span
 
 
 def _passed(mending: Mending) -> Written | None:
@@ -33,7 +35,18 @@ def exchange(mending: Mending) -> Iterator[Fix]:
     places = [mending.hypothesis.span(name) for name in ("first_at", "second_at")]
     first, second = (mending.given_at(each) for each in places)
     if first and second:
-        yield Fix(f"Exchange `{first.text}` and `{second.text}`.", Edit.exchange(first, second))
+        summary = f"Exchange `{first.text}` and `{second.text}`."
+        is_open = mending.hypothesis.reason == "swapped-buffers" and _are_in_place(mending, places)
+        yield Fix(summary, Edit.exchange(first, second), not is_open)
+
+
+def _are_in_place(mending: Mending, places: list[Span | None]) -> bool:
+    """The one that the host fills is read and the other is written, so their sizes are swapped."""
+    filled = {each.destination.region for each in mending.case.host.all(Transfer) if each.source}
+    accesses = mending.overrun.run.accesses
+    theirs = (a for a in accesses if any(each.span in places for each in a.pointer.trail))
+    roles = {(each.kind, each.pointer.region in filled) for each in theirs}
+    return roles == {("read", True), ("write", False)}
 
 
 def count_elements(mending: Mending) -> Iterator[Fix]:

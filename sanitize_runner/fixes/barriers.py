@@ -7,6 +7,7 @@ from sanitize_runner.fixes.convergence import convergence_for
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.statements import line_after, styled
+from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
 
@@ -31,7 +32,19 @@ def place(mending: Mending) -> Iterator[Fix]:
         is_reached = is_read and loop.tests_first and threads.all_reach(loop.body)
         edits += _at_the_end(mending, loop, f"{barrier};") if is_reached else [None]
         where.append("at the end of the loop")
-    yield Fix(f"Put `{barrier}` {' and '.join(where)}.", edits)
+    yield Fix(f"Put `{barrier}` {' and '.join(where)}.", edits, not overwrites_data(mending))
+
+
+def overwrites_data(mending: Mending) -> bool:
+    """Before anything has read it. Then an index is wrong, or two arrays overlap."""
+    accesses = mending.case.kernel.accesses if mending.case.kernel else []
+    for first, second in races.racing_pairs(mending.case):
+        between = accesses[accesses.index(first) : accesses.index(second) + 1]
+        kinds = {each.kind for each in between if each.pointer.region is first.pointer.region}
+        is_cleared = isinstance(first.value, Term) and not first.value.varies
+        if first is not second and kinds == {"write"} and not is_cleared:
+            return True
+    return False
 
 
 def _at_the_end(mending: Mending, loop: forms.Loop, code: str) -> list[Edit | None]:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from sanitize_runner.fixes.mending import Mending
-from sanitize_runner.replay.events import Transfer
 from sanitize_runner.replay.footprint import Axis, Footprint
 from sanitize_runner.replay.matching import ON_CHIP, size_of
 from sanitize_runner.replay.memory import Region
 from sanitize_runner.replay.state import ZERO
-from sanitize_runner.replay.terms import REAL, Term, Valuation, apply
+from sanitize_runner.replay.terms import REAL, Term, apply
 
 _MAX_BORDER = 8
 
@@ -68,27 +67,3 @@ def overrun_along(mending: Mending, test: Term) -> Iterator[tuple[Footprint, Axi
         size = size_of(footprint.access.pointer.region, run, mending.values)
         if size and (footprint.end or 0) > size:
             yield from ((footprint, a) for a in footprint.axes if a.bound and a.bound.test is test)
-
-
-def lengths_of_copies(mending: Mending) -> list[int]:
-    """The bytes of each copy to or from the buffer, after the fault too, where they are known."""
-    case, overrun = mending.case, mending.overrun
-    twin, run = case.whole_twin_of(overrun.match.region), overrun.run
-    copies = (each for each in case.whole_host.all(Transfer) if each.source)
-    sizes = [each.size for each in copies if twin and each.size and twin.region in each.regions]
-    # The whole run has terms of its own, but a variable is made at the same place in both.
-    seen = (*run.arguments, *run.grid_size, *filter(None, [overrun.size_term]))
-    known = {(t.span, t.name): mending.values(t) for s in seen for t in s.walk() if _is_held(t)}
-    held = (term for size in sizes for term in size.walk() if _is_held(term))
-    values = Valuation({t: n for t in held if (n := known.get((t.span, t.name))) is not None})
-    return [*filter(None, map(values, sizes))]
-
-
-def _is_held(term: Term) -> bool:
-    return term.operator in ("variable", "unknown") and bool(term.span and term.name)
-
-
-def is_copied_beyond(mending: Mending) -> bool:
-    """The host, too, takes the buffer to be longer than it is."""
-    size = mending.overrun.size
-    return bool(size) and max(lengths_of_copies(mending), default=0) > (size or 0)

@@ -1,10 +1,9 @@
 """Whether a buffer needs more room. If nothing does, it is the index that is wrong."""
 
 from sanitize_runner.diagnosis import tracing, witnesses
-from sanitize_runner.fixes import losses
+from sanitize_runner.fixes import host_sizes
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.stretching import footprints_of
-from sanitize_runner.replay.events import Transfer
 from sanitize_runner.replay.matching import ON_CHIP
 
 
@@ -17,12 +16,13 @@ def needs_more_room(mending: Mending) -> bool:
     size, footprint = overrun.size or 0, overrun.footprint
     ends = witnesses.ends_in_other_kernels(mending.case, overrun.match.region, size)
     needed = (footprint.end or 0) - footprint.spare_bytes
-    if any(each and each >= needed > size for each in ends) or losses.is_copied_beyond(mending):
+    reaches = (*ends, host_sizes.room_for_results(mending))
+    if any(n and n >= needed > size for n in reaches) or host_sizes.is_copied_beyond(mending):
         return True
     if reason == "slot-per-block":
         return not _is_one_for_each(mending)
     is_a_part = tracing.is_quotient(overrun.size_term)
-    is_used_as_it_is = size in ends or _is_fetched_as_it_is(mending)
+    is_used_as_it_is = size in ends or host_sizes.is_copied_as_it_is(mending)
     return not (is_a_part or is_used_as_it_is or _is_one_for_each(mending))
 
 
@@ -43,12 +43,3 @@ def _is_one_for_each(mending: Mending) -> bool:
     counts = map(mending.values, (*overrun.run.arguments, *overrun.run.grid_size))
     is_rounded_down = overrun.size_term and any(map(tracing.rounds_down, overrun.size_term.walk()))
     return not is_rounded_down and (overrun.size or 0) // overrun.element in counts
-
-
-def _is_fetched_as_it_is(mending: Mending) -> bool:
-    case = mending.case
-    twin, sums = case.whole_twin_of(mending.overrun.match.region), case.whole_host.machine.sums
-    if not (twin and (size := twin.region.size)):
-        return False
-    fetches = (t for t in case.whole_host.all(Transfer) if t.source and twin.region in t.regions)
-    return any(each.size and sums(each.size) == sums(size) for each in fetches)

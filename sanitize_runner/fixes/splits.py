@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sanitize_runner.diagnosis import races
 from sanitize_runner.fixes.accesses import zero_of
+from sanitize_runner.fixes.barriers import overwrites_data
 from sanitize_runner.fixes.convergence import convergence_for
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
@@ -96,7 +97,7 @@ def split_the_branch(mending: Mending) -> Iterator[Fix]:
         Edit(test, name),
         Edit(cut.span, "".join(f"\n{indent_of(branch.span)}{each}" for each in lines)),
     ]
-    yield Fix(f"Split the branch round a `{barrier}`.", edits)
+    yield Fix(f"Split the branch round a `{barrier}`.", edits, not overwrites_data(mending))
 
 
 def _is_named(variable: forms.Variable, span: Span) -> bool:

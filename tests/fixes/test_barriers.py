@@ -129,3 +129,20 @@ def test_never_in_a_helper_whose_callers_are_not_followed():
     helper = f"__device__ void f(float* s, float* v) {{ int t = threadIdx.x;\n{RACE}}}\n"
     other = "__global__ void other(float* v) { __shared__ float s[64]; f(s, v); }"
     assert patch_for("if (t < n) f(s, v);", before=helper + other) is None
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_a_patch"),
+    [
+        ("s[t] = v[t];", "if (t == 0) s[63] = v[64];", False),
+        ("s[t] = v[t];", "(s + 32)[t / 2] = v[t + 64];", False),
+        ("s[t] = 0;", "if (t == 0) s[n] = v[0];", True),
+        ("s[t] = v[t];", "if (t == 0) s[63] += v[64];", True),
+    ],
+    ids=["a halo in the wrong place", "arrays that overlap", "cleared first", "updated"],
+)
+def test_a_barrier_does_not_mend_data_that_is_overwritten_unread(first, second, is_a_patch):
+    Path("a.cu").write_text(KERNEL.format(body=f"{first}\n{second}"))
+    (case,) = cases(race_log(race(4, 5).replace("Read", "Write")), Measured(launch=LAUNCH))
+    patch, choices = offered(case)
+    assert [patch, *choices] == [None] * (not is_a_patch) + ["__syncthreads();"]

@@ -10,6 +10,7 @@ from tests.diagnosis.scenes import (
     READ,
     SCENES,
     UNWRITTEN,
+    XY,
     A,
     B,
     I,
@@ -195,6 +196,20 @@ LOOK_ALIKES = {
         changed("read-border", "out[i] = in[i]", "((float*)in)[i] += 1"),
         "cudaMemset(b",
     ),
+    "rows that are padded on purpose": (
+        plane(
+            f"{XY}\nif (x < w && y < h) out[y * (w + 2) + x] = 1;  // FAULT",
+            inside(lambda x, y: y * 22 + x),
+        ),
+        "y * (w) + x",
+    ),
+    "buffers in their right places, with each other's sizes": (
+        replace(
+            changed("swapped-buffers", " k<<<", "cudaMemcpy(b, h, n * 4, kind);\n k<<<"),
+            written=dict(b=400),
+        ),
+        "(b, a, n)",
+    ),
     "signed samples": (changed("signed-byte-index", "char*", "int8_t*"), "(unsigned char)"),
     "a hash": (
         row(
@@ -238,8 +253,18 @@ def test_it_is_a_choice(name):
             ),
             "cudaMalloc(&a, n * sizeof(float));",
         ),
+        (
+            row(
+                COPY,
+                below(100),
+                f"size_t bytes = m * sizeof(float);\ncudaMalloc(&a, bytes);\n{B}\n{LAUNCH}\n"
+                "std::vector<float> h(n);\ncudaMemcpy(h.data(), a, bytes, cudaMemcpyDeviceToHost);",
+                **SHORT,
+            ),
+            "size_t bytes = n * sizeof(float);",
+        ),
     ],
-    ids=["a reversal", "a stencil", "an output that is fetched whole"],
+    ids=["a reversal", "a stencil", "an output that is fetched whole", "room on the host"],
 )
 def test_it_is_a_patch_where_the_evidence_selects_it(scene, expected):
     assert expected in offered(scene.case())[0]
