@@ -46,7 +46,8 @@ def _findings(capture: Capture, tree: SourceTree) -> tuple[list[Finding], list[S
     firsts = [each for each in checks if each.runs[0].tool == checks[0].runs[0].tool]
     by_first_tool = [findings_in(each, capture, tree) for each in firsts]
     by_others = [
-        findings_in(each, capture, tree, echoes_in(each, firsts)) for each in checks[len(firsts) :]
+        findings_in(each, capture, tree, echoes_in(each, firsts))
+        for each in (*made_for("bounds"), *checks[len(firsts) :])
     ]
     findings = [finding for found in by_first_tool for finding in found.findings]
     for each in made_for("hidden-faults"):

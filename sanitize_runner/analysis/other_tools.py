@@ -7,6 +7,8 @@ from sanitize_runner.capture import Observation
 
 
 def echoes_in(later: Observation, firsts: Iterable[Observation]) -> set[Site]:
+    if later.runs[0].purpose == "bounds":
+        return {site for site in later.sites.all() if not site.message.is_fatal}
     build = later.runs[0].build
     known: dict[object, list[Site]] = {}
     for site in (s for first in firsts if first.runs[0].build == build for s in first.sites.all()):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sanitize_runner.capture import Capture, Pools
-from sanitize_runner.collect import environment
+from sanitize_runner.collect import bounds, environment
 from sanitize_runner.collect.compiler import Compiler, Variant
 from sanitize_runner.collect.follow_up import follow_up
 from sanitize_runner.collect.host_crash import locate_host_crash
@@ -14,7 +14,13 @@ from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.collect.passes import Passes
-from sanitize_runner.collect.plan import Pass, chosen_tools, first_passes, likely_builds
+from sanitize_runner.collect.plan import (
+    Pass,
+    chosen_tools,
+    first_passes,
+    is_one_memcheck,
+    likely_builds,
+)
 from sanitize_runner.collect.pools import pool_switches, pools_in_use
 from sanitize_runner.collect.preview import Preview
 from sanitize_runner.collect.program import Program
@@ -76,9 +82,11 @@ class Check:
 
     def compiler(self, folder: Path) -> Compiler | None:
         sources, flags = self._target.sources, self._options.tools.nvcc_flags
-        return self._nvcc and Compiler(
-            self._nvcc, sources, flags, find_driver(), folder, self._tree
-        )
+        if not self._nvcc:
+            return None
+        compiler = Compiler(self._nvcc, sources, flags, find_driver(), folder, self._tree)
+        can_check = bounds.can_check(self._nvcc, self._sanitizer, compiler.users_flags)
+        return replace(compiler, checks_bounds=can_check and self._is_one_memcheck)
 
     def carry_out(self, folders: Workspace, judge: Callable[[Capture], Report]) -> Capture:
         compiler, preview = self.compiler(folders.scratch), Preview(judge, self._job, self._tree)
@@ -98,7 +106,7 @@ class Check:
             passes = self._check_suite(queue, plans, folders, preview)
         else:
             passes = self._make_checks(queue, plans)
-            if self._may_run_again and len(plans) == 1 and plans[0].tool == "memcheck":
+            if self._may_run_again and self._is_one_memcheck:
                 passes = self._with_follow_ups(queue, passes, preview)
         if self._options.log_dir:
             passes.save_recordings(with_values=self._options.keeps_values)
@@ -123,7 +131,8 @@ class Check:
             for plan in self._first_passes(runner)
         ]
         passes = self._make_checks(PassQueue(program, runner, rerun.jobs), plans)
-        return self._capture(program, passes, runner)
+        counted = [each for each in passes.results if not each.is_discarded]
+        return self._capture(program, replace(passes, results=counted), runner)
 
     def _obstacles(self, program: Program, likely_next: Sequence[Variant] = ()) -> list[Gap]:
         gaps = [gap(reason) for reason in self._what_is_missing()]
@@ -143,6 +152,10 @@ class Check:
             yield "no-gpu"
         if not self._sanitizer:
             yield "no-sanitizer"
+
+    @property
+    def _is_one_memcheck(self) -> bool:
+        return is_one_memcheck(self._tools[0], self._options.schedule)
 
     @property
     def _may_run_again(self) -> bool:
@@ -230,12 +243,14 @@ class Check:
         self, program: Program, passes: Passes, runner: PassRunner | None = None
     ) -> Capture:
         target, recorder = self._target, runner and runner.recorder
+        checks_bounds = program.compiler and program.compiler.checks_bounds
         used = {each.plan.tool for each in passes.checks}
         return replace(
             passes.captured(self._job, target.digest, self._tree),
             notes=(
                 *(f"To build it, we added {described(each)}." for each in program.remedies),
                 *(recorder.notes if recorder else ()),
+                *(bounds.notes_on(passes.results) if checks_bounds else ()),
                 *(notes_on(self._flags, self._sanitizer, used) if self._sanitizer else ()),
             ),
             remedies=tuple(program.remedies),

@@ -22,13 +22,14 @@ from sanitize_runner.sources.tree import SourceTree
 from sanitize_runner.toolchain.gpu import Driver
 from sanitize_runner.toolchain.nvcc import Nvcc, inherited_flags
 
-Variant = Literal["optimised", "unoptimised", "debug", "host-checked"]
+Variant = Literal["optimised", "unoptimised", "debug", "host-checked", "bounds-checked"]
 
 _VARIANT_FLAGS: dict[Variant, list[str]] = {
     "optimised": ["-lineinfo"],  # nvcc optimises device code unless it is told not to
     "unoptimised": ["-lineinfo", "-Xptxas", "-O0"],
     "debug": ["-G"],
     "host-checked": ["-Xcompiler", "-fsanitize=address"],
+    "bounds-checked": ["-lineinfo", "-fdevice-sanitize=memcheck"],
 }
 _DEVICE_DEBUG = {"-G", "--device-debug"}
 #: It brings inputs of its own, says what the inputs are or what to make of them, or leaves files.
@@ -55,6 +56,8 @@ class Compiler:
     folder: Path
     tree: SourceTree
     is_cached: bool = True
+    #: Whether the check makes a bounds-checked build too.
+    checks_bounds: bool = False
 
     @property
     def compiled_sources(self) -> list[Path]:

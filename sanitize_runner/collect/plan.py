@@ -45,11 +45,16 @@ def chosen_tools(target: Target, options: ScheduleOptions, flags: list[Flag]) ->
     return tuple(tool for tool in TOOLS if tool in named) or ("memcheck",)
 
 
+def is_one_memcheck(first_tool: Tool, options: ScheduleOptions) -> bool:
+    """Only such a first pass is followed by passes of other builds."""
+    return first_tool == "memcheck" and options.repeat == 1 and not options.compare_builds
+
+
 def likely_builds(first_tool: Tool, options: ScheduleOptions) -> tuple[Variant, ...]:
     """After the first. Most sources are brought to us for a bad access, whose line -G confirms."""
     if options.compare_builds:
         return _COMPARED_BUILDS[1:]
-    return ("debug",) if first_tool == "memcheck" and options.repeat == 1 else ()
+    return ("debug",) if is_one_memcheck(first_tool, options) else ()
 
 
 def first_passes(

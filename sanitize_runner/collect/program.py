@@ -35,7 +35,9 @@ class Program:
 
     @property
     def builds(self) -> tuple[Build, ...]:
-        return tuple(self._builds.values())
+        """Less a bounds-checked one that failed, which says nothing of the sources."""
+        builds = self._builds.values()
+        return tuple(each for each in builds if each.succeeded or each.name != "bounds-checked")
 
     @property
     def is_built(self) -> bool:
@@ -45,6 +47,8 @@ class Program:
     def build_with_remedies(self, likely_next: Sequence[Variant] = ()) -> None:
         """The first build. What it takes to make that succeed, the later ones get too."""
         for _ in range(_MAX_ROUNDS_OF_REMEDIES):
+            if self.compiler and self.compiler.checks_bounds:
+                self.build_ahead("bounds-checked")
             for variant in likely_next:
                 self.build_ahead(variant)
             if self.command("optimised") or not self.compiler or self.stop.reason:

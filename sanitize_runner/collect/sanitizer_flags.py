@@ -29,7 +29,7 @@ def our_flags(plan: Pass, log: Path, *, is_recorded: bool) -> Iterator[Flag]:
     yield "target-processes", "all"
     yield "launch-timeout", "0"  # Python can import for minutes before its first CUDA call
     # Listed launches count against the limit, and so would a flood that hides a new fault.
-    is_unlimited = plan.lists_launches or (plan.keep_going and plan.purpose == "check")
+    is_unlimited = plan.lists_launches or (plan.keep_going and plan.purpose in ("check", "bounds"))
     yield "print-limit", "0" if is_unlimited else str(PRINT_LIMIT)
     if plan.lists_launches:
         yield "dump-kernel-launches", "yes"

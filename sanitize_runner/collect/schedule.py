@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from sanitize_runner.aggregate.sites import Site, error_of
-from sanitize_runner.collect import self_test
+from sanitize_runner.collect import bounds, self_test
 from sanitize_runner.collect.pass_queue import PassQueue
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.plan import Pass
@@ -26,6 +26,8 @@ def make_checks(
 ) -> list[PassResult]:
     """`plans` are of the first tool, which decides whether the others can tell us anything."""
     later = {plan: [plan.with_tool(tool) for tool in other_tools] for plan in plans}
+    if (compiler := queue.program.compiler) and compiler.checks_bounds:
+        later[plans[0]].append(bounds.plan_after(plans[0]))
     # With jobs to spare we do not wait for its answer, and drop what it makes worthless.
     at_once = [each for group in later.values() for each in group] if queue.jobs > 1 else []
     done = queue.run([*plans, *at_once])
@@ -33,22 +35,23 @@ def make_checks(
         plan
         for first in done
         for plan in later.get(first.plan, ())
-        if _is_worth_running(plan.tool, first)
+        if _is_worth_running(plan, first)
     ]
     if not at_once:
         done += queue.run(worthwhile)
     wanted = {*plans, *worthwhile}
+    wanted -= {r.plan for r in done if r.plan.purpose == "bounds" and not bounds.is_sound(r)}
     return self_tested(queue, [replace(r, is_discarded=r.plan not in wanted) for r in done])
 
 
-def _is_worth_running(tool: Tool, first: PassResult) -> bool:
-    reasons = {each.reason for each in first.gaps}
+def _is_worth_running(plan: Pass, first: PassResult) -> bool:
+    tool, reasons = plan.tool, {each.reason for each in first.gaps}
     sites = [site for site in first.sites.all() if not site.noise]
     if tool == "synccheck" and any(map(_may_be_a_misused_barrier, sites)):
         return reasons <= ENDS_THAT_A_FAULT_BRINGS
     if first.used_no_cuda or reasons - {"failing-exit"}:
         return False
-    if first.plan.keep_going:
+    if first.plan.keep_going and plan.purpose != "bounds":
         return True
     if any(site.message.is_fatal for site in sites):
         return False

@@ -24,6 +24,22 @@ def faulting_access(case: Case) -> Access | None:
     return case.suspects[0] if len(regions) == 1 else None
 
 
+def overruns_beside(case: Case, match: Match) -> list[Access]:
+    """Those of other buffers on the faulting line. The sanitizer stops a thread at its first."""
+
+    def overruns(access: Access) -> bool:
+        buffer, offset = access.pointer.region.measured, match.at_fault(access.pointer.offset)
+        is_reached = all(map(match.at_fault, access.context.guards))
+        is_known = is_reached and not access.pointer.offset.loads
+        return bool(buffer and offset is not None and is_known and not 0 <= offset < buffer.size)
+
+    if not (case.kernel and match.is_exact and case.message.flaw == "out-of-bounds"):
+        return []
+    beside = (each for each in case.kernel.accesses if each.context.follows(case.device_lines))
+    others = (each for each in beside if each.pointer.region is not match.region)
+    return [] if case.is_ambiguous else [*{a.span.text: a for a in others if overruns(a)}.values()]
+
+
 def of_an_access(case: Case) -> Culprit | None:
     if access := faulting_access(case):
         match = case.match if case.match and case.match.access is access else None

@@ -34,6 +34,8 @@ def _surplus_threads(overrun: Overrun, open_axes: list[Axis]) -> Iterator[Hypoth
     axis, excess = open_axes[-1], overrun.excess
     is_outermost = axis.count and excess is not None and axis is footprint.axes[-1]
     room = (axis.count or 0) + -(excess or 0) // axis.stride if is_outermost else None
+    if room is not None and room <= 0:  # no thread is in range, so a guard would stop them all
+        return
     length = next((each for each in overrun.run.arguments if match.values(each) == room), None)
     is_rounded_up = any(_is_rounded_up(overrun, each) for each in open_axes)
     blocks = [each.stride for each in footprint.axes if each.blocks and not each.is_open]
@@ -44,6 +46,11 @@ def _surplus_threads(overrun: Overrun, open_axes: list[Axis]) -> Iterator[Hypoth
     if match.region.space in ON_CHIP and not (room and length):
         return
     is_rounded_up = is_rounded_up or (excess is not None and overrun.has_the_size_of_its_data)
+    # A launch from Python has no source here, so the kernel's other buffers must bear it out.
+    if peers := () if overrun.case.host.call else overrun.peers:
+        is_rounded_up |= any(
+            p.size == overrun.size and p.footprint.end == footprint.end for p in peers
+        )
     is_clear = (is_surplus and is_rounded_up) or (room is not None and length is not None)
     yield suppose(
         "no-guard",

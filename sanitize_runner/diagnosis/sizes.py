@@ -1,5 +1,6 @@
 """Explanations in which the buffer's size and the count that the kernel is given disagree."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -98,7 +99,7 @@ def too_small(overrun: Overrun) -> Iterator[Hypothesis]:
     if match.region.space in ON_CHIP:
         yield from _on_chip(overrun)
         return
-    if not footprint.axes:
+    if not footprint.axes or (footprint.constant or 0) >= (overrun.size or math.inf):
         yield from _one_index(overrun)
         return
     axis = footprint.axes[-1]
@@ -237,7 +238,7 @@ def _is_filled_by_the_host(overrun: Overrun) -> bool:
 
 
 def _one_index(overrun: Overrun) -> Iterator[Hypothesis]:
-    """Every thread goes to the same place."""
+    """Every thread goes to the same place, or starts out from one beyond the end."""
     match = overrun.match
     for argument in overrun.arguments_in(match.access.pointer.offset)[:1]:
         at, value = tracing.argument_at(argument), match.values(argument)

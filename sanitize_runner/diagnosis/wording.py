@@ -11,7 +11,7 @@ from sanitize_runner.diagnosis.explanation import Code, Culprit, Detail, Hypothe
 from sanitize_runner.knowledge.topics import topic
 from sanitize_runner.model.findings import Caret, Diagnosis, Rival
 from sanitize_runner.model.location import Location
-from sanitize_runner.model.wording import clipped, coordinates, counted
+from sanitize_runner.model.wording import clipped, coordinates, counted, listed
 from sanitize_runner.replay.matching import Logged, Match
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources.forms import Span
@@ -151,6 +151,8 @@ def _the_access(case: Case, buffer: Culprit | None) -> Iterator[str]:
         yield f"{_who(match.logged)} {verb} {reached}, through {_spelled(match.access.span)}."
         for other in (each for each in case.matches if each.region is not match.region):
             yield f"{_spelled(other.access.span)} would give the same address."
+        if others := [_spelled(each.span) for each in culprit.overruns_beside(case, match)]:
+            yield f"For that thread, {listed(others)} would be out of bounds too."
         return
     reach = (
         near.reach if near else min(case.fault.evidence.reaches.values(), key=lambda r: r.lowest)

@@ -146,9 +146,11 @@ def is_inert(diff: str) -> bool:
 
 
 def how_to_verify(report: Report, offers: list[Offer]) -> str | None:
-    patches = (patch for offer in offers for patch in offer.patches)
+    patches = [patch for offer in offers for patch in offer.patches]
     if report.builds or not any(p.status == "untested" and not p.checked for p in patches):
         return None
+    if all(each.file.endswith(".py") for p in patches for each in diffs.replacements_in(p.content)):
+        return "To have a patch verified on a copy, give `sanitize-runner run` `--build true`."
     if any(run.purpose == "check" for run in report.runs):
         return "To have a patch verified, add `--build COMMAND` to `run`, or give it the sources."
     return (

@@ -6,7 +6,7 @@ import os
 from functools import partial
 from typing import Any
 
-from . import graphs, launches, line_info, pools, tracer
+from . import graphs, launches, line_info, loaded_files, pools, tracer
 from .imports import Watcher
 from .signs import ENTERED, IMPORTED, KEEP_POOLS, POOL_OFF, Signs
 
@@ -21,6 +21,7 @@ def start(folder: str) -> None:
 
     enter()
     os.register_at_fork(after_in_child=enter)
+    loaded_files.list_at_exit()
     for name in _FRAMEWORKS:
         watcher.after(name, partial(_turn_its_pool_off, name, signs))
     watcher.after("torch", partial(graphs.turn_off, signs))

@@ -13,7 +13,7 @@ RECORDER_LIBRARY = "libsanitize-runner-recorder.so"
 _DECORATIONS = re.compile(r"\[clone [^\[\]]*\]|(?:\(anonymous namespace\)|<unnamed>)::")
 # A device function that nvcc copied for one kernel, and the same before it is demangled.
 _CLONE = re.compile(r"\[clone [^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]|^\$[^$]+\$")
-_GENERATED_SCOPE = re.compile(r"\b(?:_INTERNAL_\w+|(?:CUB|THRUST)_\w+_NS|_V_\d\w*)::")
+_GENERATED_SCOPE = re.compile(r"\b(?:__main__|_INTERNAL_\w+|(?:CUB|THRUST)_\w+_NS|_V_\d\w*)::")
 _LAMBDA = re.compile(r"::(?:[\[{<]lambda ?[(<]|'lambda\d*'\()")
 _OPERATOR = re.compile(r"operator ?(\(\)|\[\]|[-+*/%^&|~!=<>]{1,3})")
 _BRACKETS = re.compile(r"([<>()\[\]{}])")

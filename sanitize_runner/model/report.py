@@ -18,7 +18,14 @@ SCHEMA_VERSION: Final = 1
 EXIT_CODES: dict[Gate, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 #: Only release 1 made passes for "allocation-sites".
 Purpose = Literal[
-    "log", "check", "hidden-faults", "allocation-sites", "confirm-lines", "host-crash", "tests"
+    "log",
+    "check",
+    "bounds",
+    "hidden-faults",
+    "allocation-sites",
+    "confirm-lines",
+    "host-crash",
+    "tests",
 ]
 
 
@@ -142,7 +149,8 @@ class Results(Model):
     @property
     def checks(self) -> list[Run]:
         """Those with a coverage. A follow-up pass proves nothing."""
-        return [run for run in self.runs if run.purpose in ("log", "check") and run.coverage]
+        purposes = ("log", "check", "bounds")
+        return [run for run in self.runs if run.purpose in purposes and run.coverage]
 
     @property
     def unfolded(self) -> list[Finding]:

@@ -16,6 +16,10 @@ class Nvcc(NamedTuple):
     #: 90 for sm_90. Empty where it does not tell.
     architectures: frozenset[int] = frozenset()
 
+    @property
+    def release(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self.version)))
+
     def can_target(self, architecture: int) -> bool:
         return architecture in self.architectures or not self.architectures
 

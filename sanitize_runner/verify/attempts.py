@@ -191,10 +191,18 @@ class Attempt:
         is_whole = checks and not self.report.gaps and all(run.complete for run in checks)
         if not (is_whole or self._is_host_only):
             return "the program does not run to its end"
+        if not self.left and self._builds_that_showed_a_finding - {run.build for run in checks}:
+            return "the build that showed the fault could not be checked"
         before, after = _kernels(self.bench.capture), _kernels(self.trial.capture)
         if before and after is not None and (missing := sorted(before - after)):
             return f"`{clipped(missing[0], 80)}` is no longer launched"
         return None
+
+    @property
+    def _builds_that_showed_a_finding(self) -> set[str | None]:
+        first = self.bench.report
+        runs = {run for finding in first.unfolded for run in finding.runs}
+        return {run.build for run in first.checks if run.id in runs}
 
     @property
     def _is_host_only(self) -> bool:

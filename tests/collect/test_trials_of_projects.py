@@ -1,4 +1,5 @@
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,17 @@ def test_full_paths_are_pointed_into_the_copy(sanitizer, monkeypatch, build, wor
 
 
 @needs("nvcc")
+def test_a_python_file_must_be_seen_to_run_from_the_copy(sanitizer):
+    write({"main.py": "print('broken'); raise SystemExit", "unused.py": "'broken'"})
+
+    def trial(file):
+        return built_and_tried(sanitizer, "true", sys.executable, "main.py", candidate=edit(file))
+
+    used = trial("main.py")
+    assert (output_of(used), used.proofs) == ("mended\n", ("the copy's main.py ran",))
+    assert trial("unused.py").obstacle == "nothing that holds the patched unused.py ran"
+
+
 def test_the_copy_is_built_with_line_info(sanitizer):
     write({"k.cu": "__global__ void broken(int* v) { *v = 1; }\nint main() {}\n"})
     build, words = "nvcc k.cu -o app && nvcc -ptx k.cu", ["sh", "-c", "./app; grep -c .loc k.ptx"]

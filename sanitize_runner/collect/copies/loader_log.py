@@ -1,4 +1,4 @@
-"""Has the dynamic loader tell which programs and libraries a run has started."""
+"""Has the dynamic loader and Python tell which programs, libraries and scripts have run."""
 
 import os
 import re
@@ -7,8 +7,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from sanitize_runner.collect.places import real_path
+from sanitize_runner.guest import loaded_files
 
-_STARTED = re.compile(rb"^ *\d+:\t(?:calling init|initialize program): (.+)$", re.MULTILINE)
+_STARTED = re.compile(
+    rb"^(?: *\d+:\t(?:calling init|initialize program): |%s)(.+)$" % loaded_files.PREFIX,
+    re.MULTILINE,
+)
 
 
 class LoaderLog:
@@ -18,7 +22,11 @@ class LoaderLog:
 
     @property
     def variables(self) -> dict[str, str]:
-        return {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(self._folder / "process")}
+        return {
+            "LD_DEBUG": "files",
+            "LD_DEBUG_OUTPUT": str(self._folder / "process"),
+            loaded_files.VARIABLE: str(self._folder),
+        }
 
     def started(self, folder: Path, search_path: str, likely: Collection[Path]) -> set[Path]:
         """The run began in `folder`. If it moved on, a relative path may mean one of `likely`."""

@@ -115,10 +115,14 @@ class _Copy:
         self.mirror.write(original, content)
 
     def build(self, tree: SourceTree, stop: Stop) -> Program:
-        reused = {source: each.path for source, each in self.objects.items() if each.is_current}
+        # A bounds-checked build would pass over the code of an object from the plain one.
+        objects = {} if self.compiler.checks_bounds else self.objects
+        reused = {source: each.path for source, each in objects.items() if each.is_current}
         sources = [reused.get(source, source) for source in self.compiler.sources]
         compiler = replace(self.compiler, sources=sources, tree=tree)
         program = Program(self.arguments, compiler, Progress(), stop)
+        if compiler.checks_bounds:
+            program.build_ahead("bounds-checked")
         program.command("optimised")
         return program
 

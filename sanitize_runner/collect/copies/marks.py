@@ -15,6 +15,11 @@ class Marks:
     def __init__(self, originals: Iterable[Path]) -> None:
         self._marks = {path: f"patched-{os.urandom(8).hex()}".encode() for path in originals}
 
+    @property
+    def scripts(self) -> list[Path]:
+        """These go into no binary: each is its own."""
+        return [path for path in self._marks if path.suffix == ".py"]
+
     def put_on(self, original: Path, content: bytes) -> bytes:
         """At the end, where it moves no line."""
         if original.suffix.lower() not in C_SUFFIXES:

@@ -148,6 +148,7 @@ class _Copy:
     def compiled(self, marks: Marks) -> set[Path]:
         new = (file for file in self._files() if file.stat().st_mtime >= self._made_at)
         self._binaries = {file: held for file in new if (held := marks.found_in(file))}
+        self._binaries |= {self._mirror.of(script): {script} for script in marks.scripts}
         return set().union(*self._binaries.values())
 
     def proofs(self) -> tuple[str, ...]:
@@ -162,8 +163,9 @@ class _Copy:
         for path in patched:
             if not any(path in binaries[binary] for binary in ran):
                 raise Obstacle(f"nothing that holds the patched {shown(path)} ran")
+        compiled = (path for path in patched if mirror.of(path) not in binaries)
         return (
-            *(f"{shown(path)} was compiled in a copy" for path in patched),
+            *(f"{shown(path)} was compiled in a copy" for path in compiled),
             *(f"the copy's {shown(mirror.original_of(binary))} ran" for binary in ran),
         )
 
