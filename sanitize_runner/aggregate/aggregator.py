@@ -9,7 +9,7 @@ from sanitize_runner.aggregate.sites import MAX_SITES_PER_KIND, Reporter, Site, 
 from sanitize_runner.aggregate.summary_counts import SummaryCounts
 from sanitize_runner.knowledge.gaps import gap, gap_of_a_paste
 from sanitize_runner.logs.flaws import trouble_in
-from sanitize_runner.model.records import Assertion, Banner, Batch, Event, Record, Summary
+from sanitize_runner.model.records import Assertion, Banner, Batch, Event, Flood, Record, Summary
 from sanitize_runner.model.report import Gap
 from sanitize_runner.model.vocabulary import STATUS_KINDS, GapReason, Kind, Tool, tool_that_finds
 from sanitize_runner.model.wording import clipped, counted
@@ -75,8 +75,8 @@ class Aggregator:
                 stream.sorter.add(event)
                 if event.message.device_stack:
                     self._device_kinds.add(kind)
-                self.errors += (count := event.count)
-                stream.counts.printed += count
+                self.errors += 1
+                stream.counts.printed += 1
                 stream.counts.printed_leaks += kind == "leak"
             else:
                 self._add_other(stream, event)
@@ -101,9 +101,17 @@ class Aggregator:
             if site.message.is_fatal and site.message.host_stack == fault.message.host_stack
         )
 
+    def _add_flood(self, stream: _Stream, flood: Flood) -> None:
+        stream.sorter.add_flood(flood)
+        self._device_kinds |= {message.kind for message, _, _ in flood.runs if message.device_stack}
+        self.errors += flood.size
+        stream.counts.printed += flood.size
+
     def _add_other(self, stream: _Stream, event: Event) -> None:
         if isinstance(event, Record):
             self._add_status(stream, event)
+        elif isinstance(event, Flood):
+            self._add_flood(stream, event)
         elif isinstance(event, Assertion):
             self.sites.note_assertion(self._run, event)
         elif isinstance(event, Banner):

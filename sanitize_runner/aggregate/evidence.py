@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from sanitize_runner.model.records import Allocation, Hit, Record
+from sanitize_runner.model.records import Allocation, Hit
 from sanitize_runner.model.vocabulary import Index3
 
 MAX_HITS = 128
@@ -35,8 +35,7 @@ class Evidence:
     #: Block, thread along x and address of the record before.
     _last: tuple[Index3 | None, int, int] = None, -1, 0
 
-    def add(self, record: Record) -> None:
-        hits = [(record.block, record.thread, record.address, record.allocation), *record.repeats]
+    def add(self, hits: list[Hit]) -> None:
         self.count += len(hits)
         if (room := MAX_HITS - len(self.hits)) > 0:
             self.hits += hits[:room]

@@ -5,7 +5,7 @@ from itertools import dropwhile
 from sanitize_runner.aggregate.noise import false_alarm_in, is_a_librarys_call
 from sanitize_runner.aggregate.sites import Reporter, Site, Sites, error_of
 from sanitize_runner.knowledge.libraries import is_cuda_itself
-from sanitize_runner.model.records import Message, Record, Stack
+from sanitize_runner.model.records import Flood, Hit, Message, Record, Stack
 
 _REPEATS_LAST_ERROR = {"cudaGetLastError", "cudaPeekAtLastError"}
 _RUNTIME = 2
@@ -39,6 +39,14 @@ class FollowOnSorter:
             self.fault = site
             # No option keeps the context alive after an assertion, whether or not a call says so.
             self.context_is_dead |= kind == "device-assert"
+
+    def add_flood(self, flood: Flood) -> None:
+        self.release()
+        for message, text, hits in flood.runs:
+            site = self._known.get(message) or self._meet(Record(message, text, thread=hits[0][1]))
+            self._credit(site, message, hits)
+            if site and message.is_fatal:
+                self.fault = site
 
     def release(self) -> None:
         """No runtime call followed the held driver errors, so they stand by themselves."""
@@ -91,15 +99,18 @@ class FollowOnSorter:
 
     def _count(self, record: Record) -> Site | None:
         site = self._known.get(record.message) or self._meet(record)
-        if site is None:
-            self._sites.dropped += record.count
-            return None
-        if record.message.launch_moment == site.message.launch_moment:
-            site.evidence.add(record)
-        else:  # another launch has other arguments, which would not explain these addresses
-            site.evidence.count += record.count
-        site.bytes_in_all += record.message.size or 0
+        self._credit(site, record.message, [record.hit])
+        if site:
+            site.bytes_in_all += record.message.size or 0
         return site
+
+    def _credit(self, site: Site | None, message: Message, hits: list[Hit]) -> None:
+        if site is None:
+            self._sites.dropped += len(hits)
+        elif message.launch_moment == site.message.launch_moment:
+            site.evidence.add(hits)
+        else:  # another launch has other arguments, which would not explain these addresses
+            site.evidence.count += len(hits)
 
     def _meet(self, record: Record) -> Site | None:
         site = self._sites.site_for(record)

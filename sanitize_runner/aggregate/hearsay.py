@@ -21,7 +21,7 @@ class Hearsay:
         if isinstance(event, Testimony):
             sites = self._echoes if event.is_echo else self._faults
             if site := sites.site_for(event.record):
-                site.evidence.add(event.record)
+                site.evidence.add([event.record.hit, *event.repeats])
         elif isinstance(event, Complaint):
             self.complaint = event
         elif isinstance(event, Traceback):

@@ -5,14 +5,13 @@ the tail of one record and the head of the next.
 """
 
 import re
-from collections.abc import Iterator
 from itertools import groupby, repeat
 from typing import NamedTuple
 
 from sanitize_runner.logs.draft import allocation, index3
 from sanitize_runner.logs.grammar import MARKER, THREAD
 from sanitize_runner.logs.text import BLANK_LINE, TARGET, Shapes
-from sanitize_runner.model.records import Message, Record
+from sanitize_runner.model.records import Flood, Hit, Message
 
 _ACCESS = re.compile(f"({THREAD}{TARGET})", re.ASCII)
 _COLUMNS = _ACCESS.groups + 1
@@ -20,52 +19,46 @@ _RECORD_END = BLANK_LINE + "\n"
 _FIRST_WORD = len(f"{MARKER} Invalid ")
 
 
-class Flood(NamedTuple):
-    """The records of a stretch, packed, and the text around it."""
+class Stretch(NamedTuple):
+    """A flood, and the text around it."""
 
     before: str
-    records: list[Record]
+    flood: Flood
     after: str
 
 
-def flood_in(text: str, shapes: Shapes) -> Flood | None:
+def stretch_in(text: str, shapes: Shapes) -> Stretch | None:
     """The first such stretch."""
     parts = _ACCESS.split(text) if shapes.accesses else [text]
     seams, lines, threads, blocks, addresses, states, bases, extents = (
         parts[column::_COLUMNS] for column in range(_COLUMNS)
     )
-    if not (runs := list(_known_runs(seams, states, shapes))):
-        return None
     numbers, nearest = map(int, addresses, repeat(16)), map(allocation, bases, extents)
-    hits = list(zip(map(index3, blocks), map(index3, threads), numbers, nearest, strict=True))
-    records = []
-    for message, head, tail, start, end in runs:
-        block, thread, address, buffer = hits[start]
-        sample, repeats = f"{head}{lines[start]}{tail}", hits[start + 1 : end]
-        records.append(Record(message, sample, thread, block, address, buffer, repeats))
-    (_, head, _, start, _), (_, _, tail, _, end) = runs[0], runs[-1]
-    before = _joined(seams[: start + 1], lines[:start]).removesuffix(head)
-    after = _joined(seams[end:], lines[end:]).removeprefix(tail + _RECORD_END)
-    return Flood(before, records, after)
-
-
-def _known_runs(
-    seams: list[str], states: list[str], shapes: Shapes
-) -> Iterator[tuple[Message, str, str, int, int]]:
-    """Each run of one shape: its message, head and tail, and its range among the records."""
-    end, has_begun = 0, False
-    following = seams[0].partition(_RECORD_END)[2]
-    for (_, state, after), run in groupby(zip(seams, states, seams[1:], strict=False)):
-        head, start, end = following, end, end + len(list(run))
-        tail, _, following = after.partition(_RECORD_END)
+    hits: list[Hit] = list(
+        zip(map(index3, blocks), map(index3, threads), numbers, nearest, strict=True)
+    )
+    runs: list[tuple[Message, str, list[Hit]]] = []
+    first = end = 0
+    head = seams[0].partition(_RECORD_END)[2]
+    for (_, state, seam), alike in groupby(zip(seams, states, seams[1:], strict=False)):
+        tail, _, next_head = seam.partition(_RECORD_END)
         message = shapes.accesses.get((head, state, tail))
+        start, end = end, end + len(list(alike))
         # Only the next headline shows that no more of a record follows.
-        if message and following.startswith(head[:_FIRST_WORD]):
-            has_begun = True
-            yield message, head, tail, start, end
-        elif has_begun:
-            return
+        if message and next_head.startswith(head[:_FIRST_WORD]):
+            runs.append((message, f"{head}{lines[start]}{tail}", hits[start:end]))
+        elif runs:
+            end = start
+            break
+        else:
+            first = end
+        head = next_head
+    if not runs:
+        return None
+    before = _joined(seams[:first], lines[:first]) + seams[first].partition(_RECORD_END)[0]
+    after = _joined(seams[end:], [*lines[end:], ""]).partition(_RECORD_END)[2]
+    return Stretch(before + _RECORD_END, Flood(runs, end - first), after)
 
 
 def _joined(seams: list[str], lines: list[str]) -> str:
-    return "".join(seam + line for seam, line in zip(seams, [*lines, ""], strict=True))
+    return "".join(seam + line for seam, line in zip(seams, lines, strict=True))

@@ -1,7 +1,7 @@
 """A text log, fed in chunks of any size -> batches of events. Serves files and live logs alike."""
 
 from sanitize_runner.logs.decode import MAX_LINE, LineDecoder
-from sanitize_runner.logs.floods import flood_in
+from sanitize_runner.logs.floods import stretch_in
 from sanitize_runner.logs.program_output import OutputScanner
 from sanitize_runner.logs.streams import MAX_STREAMS, Router, Stream
 from sanitize_runner.logs.text import Shapes, TextStream
@@ -12,7 +12,7 @@ UNMARKED = 0
 
 
 class TextReader:
-    """With `packs_floods`, a stretch of like records comes as one, with its `repeats`."""
+    """With `packs_floods`, a stretch of like records comes as one `Flood`."""
 
     def __init__(self, *, packs_floods: bool = False) -> None:
         self._packs_floods = packs_floods
@@ -49,12 +49,12 @@ class TextReader:
     def _read(self, text: str) -> list[Batch]:
         prefix, text = self._router.split_off_prefix(text)
         stream = self._router.stream_with(prefix)
-        if not (stream and self._packs_floods and (flood := flood_in(text, self._shapes))):
+        if not (stream and self._packs_floods and (stretch := stretch_in(text, self._shapes))):
             return self._route(text, prefix)
-        batches = self._route(flood.before, prefix)
-        events = [*self._streams[stream].flush(), *flood.records]
+        batches = self._route(stretch.before, prefix)
+        events = [*self._streams[stream].flush(), stretch.flood]
         batches.append(Batch(stream.number, events, stream.rank))
-        return batches + self._route(flood.after, prefix)
+        return batches + self._route(stretch.after, prefix)
 
     def _route(self, text: str, prefix: str) -> list[Batch]:
         routed, others = self._router.route(text, prefix)

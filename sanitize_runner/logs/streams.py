@@ -24,6 +24,7 @@ _TIME = re.compile(
     r"\d(?:\d{3}[-/]\d\d[-/]\d\d|\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
     r"|(?<![\d.]\d)\d{0,12}\.\d{1,9}(?![.\d]))"
 )
+_DIGITS = re.compile(r"\d+")
 _RANK = re.compile(r"(?i)rank ?(\d{1,9})|\[\d{1,9},(\d{1,9})\]")
 _EXACT_MARKER = re.compile(rf"(?<!=){MARKER}(?:\s|$)")
 _LOOSE_MARKER = re.compile(r"={5,}")
@@ -70,8 +71,11 @@ class Router:
         prefix = text[: max(0, text.find(_LEAD, 0, _MAX_TAG))]
         if not prefix or "\n" in prefix or prefix[-1] in '"=' or not self.stream_with(prefix):
             return "", text
-        bare, count = re.subn(rf"\n{_at_any_time(prefix)}(?={MARKER})", "\n", f"\n{text}")
-        return (prefix, bare[1:]) if count == text.count("\n") else ("", text)
+        lines = re.split(rf"\n{_at_any_time(prefix)}(?={MARKER})", text)
+        if len(lines) != text.count("\n"):
+            return "", text
+        lines[0] = lines[0].removeprefix(prefix)
+        return prefix, "\n".join(lines)
 
     def route(self, text: str, prefix: str) -> tuple[dict[Stream, str], list[str]]:
         """Each stream's lines, with a bare marker in front, and the lines of no stream.
@@ -185,11 +189,12 @@ def _unquoted(body: str) -> str:
 
 def _at_any_time(prefix: str) -> str:
     """A pattern for this prefix with other digits in its times."""
-    timed = {position for time in _TIME.finditer(prefix) for position in range(*time.span())}
-    return "".join(
-        "[0-9]" if position in timed and char.isdigit() else re.escape(char)
-        for position, char in enumerate(prefix)
-    )
+    pattern, end = "", 0
+    for time in _TIME.finditer(prefix):
+        any_time = _DIGITS.sub(lambda digits: f"[0-9]{{{len(digits[0])}}}", re.escape(time[0]))
+        pattern += re.escape(prefix[end : time.start()]) + any_time
+        end = time.end()
+    return pattern + re.escape(prefix[end:])
 
 
 def _reindented(body: str) -> str:

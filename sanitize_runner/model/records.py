@@ -121,12 +121,19 @@ class Record:
     address: int | None = None
     #: The allocation nearest to the address, which need not be the one that the code meant.
     allocation: Allocation | None = None
-    #: The records that follow with the same message, where the reader was asked to pack them.
-    repeats: Sequence[Hit] = ()
 
     @property
-    def count(self) -> int:
-        return 1 + len(self.repeats)
+    def hit(self) -> Hit:
+        return self.block, self.thread, self.address, self.allocation
+
+
+class Flood(NamedTuple):
+    """Bad accesses in a row, where the reader was asked to pack them."""
+
+    #: For each run of one message: that, the text of its first record, and what all of them hit.
+    runs: list[tuple[Message, str, list[Hit]]]
+    #: How many records that makes.
+    size: int
 
 
 class Banner(NamedTuple):
@@ -166,6 +173,8 @@ class Testimony(NamedTuple):
     record: Record
     #: Such a line as a rule follows another fault, so only the first counts, where none is told.
     is_echo: bool = False
+    #: Of the other threads that say the same.
+    repeats: Sequence[Hit] = ()
 
 
 class Traceback(NamedTuple):
@@ -180,7 +189,9 @@ class Invocation(NamedTuple):
     words: tuple[str, ...]
 
 
-Event = Record | Banner | Summary | Assertion | Complaint | Testimony | Traceback | Invocation
+Event = (
+    Record | Flood | Banner | Summary | Assertion | Complaint | Testimony | Traceback | Invocation
+)
 
 
 class Batch(NamedTuple):

@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sanitize_runner.logs.reader import TextReader
-from sanitize_runner.model.records import Record
+from sanitize_runner.model.records import Flood, Record
 from tests.support import LOGS, parsed
 from tests.support.records import read_in_pieces
 
@@ -83,20 +83,21 @@ def test_packing_a_damaged_flood_changes_no_hit(flood, prefix, damage, size):
 @pytest.mark.parametrize("prefix", [b"", b"2026-03-04T10:11:12.1234567Z "])
 def test_a_flood_of_two_sites_is_packed(prefix):
     log = b"".join(prefix + line for line in OF_TWO_SITES)
-    packed = [record for record in _records(log, 3000, packs_floods=True) if record.repeats]
-    assert len({record.message for record in packed}) == 2
+    floods = [each for each in _records(log, 3000, packs_floods=True) if isinstance(each, Flood)]
+    assert len({message for each in floods for message, _, hits in each.runs if hits[1:]}) == 2
 
 
 def _records(log, size, **options):
     reader = TextReader(**options)
     pieces = (log[start : start + size] for start in range(0, len(log), size))
     batches = [batch for piece in pieces for batch in reader.feed(piece)] + reader.finish()
-    return [each for batch in batches for each in batch.events if isinstance(each, Record)]
+    return [each for batch in batches for each in batch.events if isinstance(each, Record | Flood)]
 
 
 def _hits(records):
     return [
-        (r.message.problem, r.message.device_stack, r.message.host_stack, hit)
+        (message.problem, message.device_stack, message.host_stack, hit)
         for r in records
-        for hit in ((r.block, r.thread, r.address, r.allocation), *r.repeats)
+        for message, _, hits in (r.runs if isinstance(r, Flood) else [(r.message, "", [r.hit])])
+        for hit in hits
     ]

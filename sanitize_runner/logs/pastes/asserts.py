@@ -34,7 +34,7 @@ def read(lines: list[str]) -> Iterator[Event]:
         if message := _message(head, condition):
             repeats = [(*each, None, None) for each in others]
             yield Assertion(message.device_stack[0], block, thread, condition)
-            yield Testimony(Record(message, line, thread, block, repeats=repeats))
+            yield Testimony(Record(message, line, thread, block), repeats=repeats)
 
 
 def _message(head: str, condition: str) -> Message | None:
