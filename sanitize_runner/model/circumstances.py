@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sanitize_runner.model.base import Model
+from sanitize_runner.model.base import Model, Open
 from sanitize_runner.model.location import Location
 from sanitize_runner.model.vocabulary import Index3
 
@@ -38,7 +38,7 @@ class ThreadValues(Model):
 class BufferEvent(Model):
     """`start` and `end` are the offsets of the bytes that a copy or a memset wrote."""
 
-    what: Literal["allocated", "copied", "set", "freed"]
+    what: Open[Literal["allocated", "copied", "set", "freed"]]
     location: Location | None = None
     start: int | None = None
     end: int | None = None

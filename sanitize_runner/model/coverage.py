@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from pydantic import ConfigDict
 
-from sanitize_runner.model.base import Model
+from sanitize_runner.model.base import Model, Open
 from sanitize_runner.model.vocabulary import Tool
 
 
@@ -39,7 +39,7 @@ class Coverage(Model):
     model_config = ConfigDict(frozen=True)
 
     job: Job
-    tool: Tool | None = None
+    tool: Open[Tool] | None = None
     options: dict[str, str] = {}
     complete: bool = False
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sanitize_runner.model.base import Model
+from sanitize_runner.model.base import Model, Open
 from sanitize_runner.model.circumstances import Buffer, Launch, ThreadValues
 from sanitize_runner.model.location import Location
 from sanitize_runner.model.patches import Patch
@@ -31,8 +31,8 @@ class Caret(Model):
 class Rival(Model):
     """Another explanation that fits the same facts."""
 
-    cause: Cause
-    confidence: Confidence
+    cause: Open[Cause]
+    confidence: Open[Confidence]
     summary: str
     fix: str
     fix_at: Location | None = None
@@ -41,8 +41,8 @@ class Rival(Model):
 class Diagnosis(Model):
     """Why it happened. `summary` is a sentence; `evidence` gives the numbers behind it."""
 
-    cause: Cause
-    confidence: Confidence
+    cause: Open[Cause]
+    confidence: Open[Confidence]
     summary: str
     evidence: list[str] = []
     fix: str
@@ -55,7 +55,7 @@ class Diagnosis(Model):
 class Consequence(Model):
     """Follow-on errors that need no fix of their own."""
 
-    kind: Kind
+    kind: Open[Kind]
     title: str
     count: int = 1
     code: int | None = None
@@ -98,7 +98,7 @@ class Occurrence(Model):
     calls: list[str]
     launched_by: list[str] = []
     lines: list[str] | None = None
-    severity: Severity
+    severity: Open[Severity]
     access: str | None = None
     file: str | None = None
     kernel: str | None = None
@@ -117,14 +117,14 @@ class Finding(Model):
     """One root cause, with all the records that it gave rise to."""
 
     id: str
-    kind: Kind
-    severity: Severity
+    kind: Open[Kind]
+    severity: Open[Severity]
     title: str
     count: int
     count_is_lower_bound: bool = False
     location: Location | None = None
     diagnosis: Diagnosis
-    status: Literal["new", "known"] | None = None
+    status: Open[Literal["new", "known"]] | None = None
     after_earlier_fault: bool = False
     allocated_at: Location | None = None
     freed_at: Location | None = None
@@ -166,7 +166,7 @@ class Finding(Model):
 class SetAside(Model):
     """A finding that does not count: known library noise, or one that the user suppressed."""
 
-    by: Literal["noise", "suppression"]
+    by: Open[Literal["noise", "suppression"]]
     reason: str
     finding: Finding
 
@@ -175,7 +175,7 @@ class GoneFinding(Model):
     """A baseline finding that did not show. Unless it is `fixed`, `doubt` says why not."""
 
     id: str
-    kind: Kind
+    kind: Open[Kind]
     title: str
     location: Location | None = None
     fixed: bool

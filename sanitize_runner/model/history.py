@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from sanitize_runner.model.base import Model
+from sanitize_runner.model.base import Model, Open
 from sanitize_runner.model.coverage import Coverage
 from sanitize_runner.model.findings import Finding, SetAside
 from sanitize_runner.model.location import Location
@@ -16,8 +16,8 @@ from sanitize_runner.model.vocabulary import Gate, Kind, Severity, Verdict
 
 class SeenFinding(Model):
     id: str
-    kind: Kind
-    severity: Severity
+    kind: Open[Kind]
+    severity: Open[Severity]
     title: str
     file: str | None = None
     line: int | None = None
@@ -69,8 +69,8 @@ class HistoryEntry(Model):
     report: str
     commit: str | None = None
     branch: str | None = None
-    verdict: Verdict
-    gate: Gate
+    verdict: Open[Verdict]
+    gate: Open[Gate]
     complete: bool
     errors: int
     warnings: int

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sanitize_runner import diffs
-from sanitize_runner.model.base import Model
+from sanitize_runner.model.base import Model, Open
 from sanitize_runner.model.vocabulary import Cause
 
 
@@ -15,11 +15,11 @@ class Patch(Model):
 
     diff: str
     #: Only an alternative can be `rejected`.
-    status: Literal["verified", "untested", "rejected"] = "untested"
+    status: Open[Literal["verified", "untested", "rejected"]] = "untested"
     #: What the edit does, as an order: "Exchange `rows` and `cols`."
     summary: str
     #: Of the explanation that it follows from.
-    cause: Cause
+    cause: Open[Cause]
     #: What a trial of it showed, one short clause each: "builds", "exit code 0".
     checked: list[str] = []
     #: Where to apply it, if its files lie outside the current folder.

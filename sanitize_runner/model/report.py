@@ -7,7 +7,7 @@ from typing import Any, Final, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
-from sanitize_runner.model.base import Model
+from sanitize_runner.model.base import Model, Open
 from sanitize_runner.model.coverage import Coverage
 from sanitize_runner.model.findings import Finding, GoneFinding, SetAside
 from sanitize_runner.model.location import Location
@@ -36,7 +36,7 @@ def new_id() -> str:
 class Gap(Model):
     """A reason why the check was not complete. `detail` quotes the log or the program."""
 
-    reason: GapReason
+    reason: Open[GapReason]
     message: str
     remedy: str
     detail: str | None = None
@@ -51,9 +51,9 @@ class Run(Model):
 
     id: str = Field(default_factory=new_id)
     report: str | None = None
-    purpose: Purpose
+    purpose: Open[Purpose]
     label: str
-    tool: Tool | None = None
+    tool: Open[Tool] | None = None
     build: str | None = None
     repeat: int | None = None
     leak_check: bool = False
@@ -91,7 +91,7 @@ class Run(Model):
 class CompilerDiagnostic(Model):
     """An error or a warning from nvcc, the host compiler or the linker."""
 
-    severity: Severity
+    severity: Open[Severity]
     message: str
     location: Location | None = None
     hint: str | None = None
@@ -128,7 +128,7 @@ class Results(Model):
     created: AwareDatetime = Field(
         default_factory=lambda: datetime.now(timezone.utc).replace(microsecond=0)
     )
-    fail_on: FailOn = "warning"
+    fail_on: Open[FailOn] = "warning"
     not_applicable: bool = False
     redacted: bool = False
     command: list[str] = []
@@ -143,7 +143,7 @@ class Results(Model):
     builds: list[Build] = []
     environment: Environment = Field(default_factory=Environment)
     merged_from: list[str] = []
-    tools_left: list[Tool] = []
+    tools_left: list[Open[Tool]] = []
     pools_left_on: list[str] = []
 
     @property
@@ -168,8 +168,8 @@ class Report(Results):
 
     model_config = ConfigDict(frozen=False)
 
-    verdict: Verdict = "inconclusive"
-    gate: Gate = "incomplete"
+    verdict: Open[Verdict] = "inconclusive"
+    gate: Open[Gate] = "incomplete"
 
     @property
     def exit_code(self) -> int:
