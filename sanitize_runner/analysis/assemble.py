@@ -1,7 +1,9 @@
 """A diagnosed fault -> a Finding that holds all that any format needs."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from itertools import islice
+from typing import Any
 
 from sanitize_runner.aggregate.sites import error_of
 from sanitize_runner.analysis import circumstances, titles
@@ -146,27 +148,31 @@ def _accesses(case: Case, explanation: Explanation) -> Accesses | None:
     message, landing = case.message, explanation.landing
     if not landing:
         return None
-    accesses = Accesses(
+    offsets: dict[str, Any] = {}
+    is_measured = explanation.culprit and explanation.culprit.measured
+    if landing.allocation and (is_measured or explanation.diagnosis.cause not in _POINTER_CAUSES):
+        start, size = landing.allocation
+        offsets = {
+            "buffer_size": size,
+            "lowest_offset": landing.lowest - start,
+            "highest_offset": landing.highest - start,
+            "offsets": [address - start for address in landing.sample],
+        }
+    return Accesses(
         space=message.space,
         access=message.access,
         size=message.size,
         first_address=hex(landing.lowest),
         thread_step=case.fault.evidence.step,
+        **offsets,
     )
-    is_measured = explanation.culprit and explanation.culprit.measured
-    if landing.allocation and (is_measured or explanation.diagnosis.cause not in _POINTER_CAUSES):
-        start, accesses.buffer_size = landing.allocation
-        accesses.lowest_offset = landing.lowest - start
-        accesses.highest_offset = landing.highest - start
-        accesses.offsets = [address - start for address in landing.sample]
-    return accesses
 
 
 def _hits(fault: Fault) -> list[BlockHits]:
-    threads: dict[Index3, list[Index3]] = {}
+    threads: dict[Index3, list[Index3]] = defaultdict(list)
     for block, thread, _, _ in fault.evidence.hits:
         if block and thread:
-            threads.setdefault(block, []).append(thread)
+            threads[block].append(thread)
     return [
         BlockHits(block=block, threads=sorted(set(threads[block])))
         for block in sorted(threads)[:_MAX_BLOCKS]

@@ -55,8 +55,10 @@ def findings_in(
         finding = finding_of(case, ids[fault], runs)
         steps_left += _STEPS_FOR_A_FAULT - case.steps
         finding.occurrences = occurrences_of(fault, finding.location, logged, runs)
-        finding.count_is_lower_bound |= observation.was_flooded
-        finding.tests = [observation.test] if observation.test else finding.tests
+        if observation.was_flooded:
+            finding.count_is_lower_bound = True
+        if observation.test:
+            finding.tests = [observation.test]
         earlier = fault.lead.failed_before
         if earlier and finding.diagnosis.cause in ("null-pointer", "uninitialized"):
             finding.caused_by = by_site.get(earlier)

@@ -62,8 +62,8 @@ def main() -> None:
       3  no finding fails, but the check was not complete
     """
     _open_closed_streams()
-    # Imports and floods make many objects and no cycles; looking for them costs a tenth of a run.
-    gc.set_threshold(200_000)
+    # Imports and floods make many objects and few cycles; looking for them costs a tenth of a run.
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
 
 

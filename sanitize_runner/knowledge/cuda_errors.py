@@ -1,8 +1,8 @@
 """CUDA's error codes, by name, number or text."""
 
 import re
-from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from sanitize_runner.knowledge import tables
 
@@ -12,8 +12,7 @@ _MAX_EVERYDAY_WORDS = 3
 _UNMISTAKABLE = {"unspecified launch failure", "device-side assert triggered", "misaligned address"}
 
 
-@dataclass(frozen=True)
-class CudaError:
+class CudaError(NamedTuple):
     name: str
     code: int
     meaning: str

@@ -1,14 +1,12 @@
 """What each kind of record and each cause means."""
 
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sanitize_runner.knowledge import tables
 
 
-@dataclass(frozen=True)
-class Topic:
+class Topic(NamedTuple):
     title: str
     meaning: str
     causes: str

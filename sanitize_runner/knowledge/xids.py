@@ -1,13 +1,12 @@
 """What the driver's Xid numbers mean."""
 
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from sanitize_runner.knowledge import tables
 
 
-@dataclass(frozen=True)
-class Xid:
+class Xid(NamedTuple):
     title: str
     meaning: str
     advice: str

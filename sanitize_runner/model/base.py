@@ -26,6 +26,9 @@ _Words = TypeVar("_Words")
 Open: TypeAlias = Annotated[_Words, WrapValidator(_take_any_word)]
 
 
+_MAY_HOLD_TEXT = (str, list, dict)
+
+
 def _encodable(value: object) -> object:
     """File names and arguments may hold bytes that JSON cannot."""
     if isinstance(value, str):
@@ -48,7 +51,10 @@ class Model(BaseModel):
     def _take_any_text(cls, fields: object) -> object:
         if not isinstance(fields, dict):
             return fields
-        return {name: _encodable(value) for name, value in fields.items()}
+        return {
+            name: _encodable(value) if isinstance(value, _MAY_HOLD_TEXT) else value
+            for name, value in fields.items()
+        }
 
     if not TYPE_CHECKING:  # or a misspelt field would pass the type check
 

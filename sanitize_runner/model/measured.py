@@ -1,15 +1,13 @@
 """What was measured around one fault. All of it is fact; what is not known is absent."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sanitize_runner.model.records import Stack
 from sanitize_runner.model.values import FaultingThread, Lookup, Tensor, Value
 from sanitize_runner.model.vocabulary import Index3
 
 
-@dataclass(frozen=True)
-class HostWrite:
+class HostWrite(NamedTuple):
     """A copy into a buffer, or a memset. The offsets count bytes from the buffer's start."""
 
     by: Literal["copy", "memset"]
@@ -18,8 +16,7 @@ class HostWrite:
     stack: Stack
 
 
-@dataclass(frozen=True)
-class MeasuredBuffer:
+class MeasuredBuffer(NamedTuple):
     """An allocation, as it stood at the time of the fault."""
 
     address: int
@@ -38,8 +35,7 @@ class MeasuredBuffer:
         return self.address + self.size
 
 
-@dataclass(frozen=True)
-class MeasuredLaunch:
+class MeasuredLaunch(NamedTuple):
     """Where the fault could be of several launches, this holds what they have in common."""
 
     kernel: str
@@ -54,8 +50,7 @@ class MeasuredLaunch:
     lookup: Lookup | None = None
 
 
-@dataclass(frozen=True)
-class MeasuredCall:
+class MeasuredCall(NamedTuple):
     """A copy, memset, allocation or free that failed. A free's pointer is its `destination`."""
 
     destination: int | None = None
@@ -63,8 +58,7 @@ class MeasuredCall:
     size: int | None = None
 
 
-@dataclass(frozen=True)
-class Measured:
+class Measured(NamedTuple):
     #: The launch that faulted, or that failed.
     launch: MeasuredLaunch | None = None
     call: MeasuredCall | None = None

@@ -18,11 +18,9 @@ _WORD = (
     r"|\.?\d(?:[eEpP][-+]|'\w|[\w.])*|\w+|<< ?<|>> ?>|\.\.\.|##|::|->|\+\+|--|&&|\|\|"
     r"|<<=?|>>=?|[-+*/%&|^<>=!]=|\S"
 )
-_WORDS = re.compile(_WORD, re.DOTALL | re.ASCII)
-_WORDS_AND_DIRECTIVES = re.compile(
-    rf"^[ \t]*#(?P<directive>(?:{_COMMENT}|\\\n|[^\n])*)|{_WORD}",
-    re.DOTALL | re.ASCII | re.MULTILINE,
-)
+# Compiled at first use, as many logs come with no source.
+_WORDS = rf"(?as){_WORD}"
+_WORDS_AND_DIRECTIVES = rf"(?asm)^[ \t]*#(?P<directive>(?:{_COMMENT}|\\\n|[^\n])*)|{_WORD}"
 _AS_PYTHON = {"&&": "and", "||": "or", "!": "not"}
 _OPERATORS: dict[type[ast.AST], Callable[[int, int], int]] = {
     ast.Add: int.__add__,
@@ -83,12 +81,13 @@ class Preprocessor:
         done: list[Token] = []
         pending: list[Token] = []
         conditionals: list[_Conditional] = []
-        for found in _WORDS_AND_DIRECTIVES.finditer(source.text):
+        for found in re.finditer(_WORDS_AND_DIRECTIVES, source.text):
             is_active = not conditionals or conditionals[-1].is_active
             if found["directive"] is not None:
                 done += self._expanded(pending, frozenset())
                 pending = []
-                words = [_token(w) for w in _WORDS.finditer(found["directive"]) if not w["skip"]]
+                pieces = re.finditer(_WORDS, found["directive"])
+                words = [_token(each) for each in pieces if not each["skip"]]
                 if words and words[0].text.startswith(("if", "el", "endif")):
                     self._branch(words, conditionals, Span(source, *found.span()))
                 elif is_active and len(words) > 1:
@@ -176,7 +175,7 @@ class Preprocessor:
 
 def tokens_in(span: Span) -> list[Token]:
     """As they are written, with no macro expanded."""
-    found = _WORDS.finditer(span.source.text, span.start, span.end)
+    found = re.compile(_WORDS).finditer(span.source.text, span.start, span.end)
     return [_token(each) for each in found if not each["skip"]]
 
 

@@ -1,6 +1,5 @@
 """A history file: one JSON line for each run."""
 
-import fcntl
 import os
 import subprocess
 from contextlib import suppress
@@ -49,18 +48,6 @@ def _git(*words: str) -> str | None:
         done = subprocess.run(["git", *words], capture_output=True, timeout=10, check=True)
         return done.stdout.decode(errors="replace").strip() or None
     return None
-
-
-def append(path: Path, line: bytes) -> None:
-    """Safe against other writers, and against one that died in the middle of a line."""
-    with path.open("a+b", buffering=0) as file:
-        with suppress(OSError):  # some network file systems have no locks; one write still holds
-            fcntl.flock(file, fcntl.LOCK_EX)
-        end = file.seek(0, os.SEEK_END)
-        is_mid_line = end and os.pread(file.fileno(), 1, end - 1) != b"\n"
-        data = b"\n" + line if is_mid_line else line
-        while data:
-            data = data[file.write(data) :]
 
 
 def load(path: Path) -> tuple[list[HistoryEntry], list[str]]:

@@ -1,5 +1,6 @@
 """Owns the output files: placeholders, `-`, early checks, and writing whole or not at all."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -15,7 +16,6 @@ from sanitize_runner.formats.ci_commands import Escape, defused, in_json, in_mar
 from sanitize_runner.formats.registry import FORMATS
 from sanitize_runner.model.names import file_name
 from sanitize_runner.model.report import Report
-from sanitize_runner.storage import history
 from sanitize_runner.storage.precious import what_a_patch_would_replace, what_would_be_lost
 
 STDOUT = Path("-")
@@ -76,6 +76,8 @@ class Outputs:
 
     def _write(self, name: str, path: Path, report: Report) -> None:
         if name == "history":
+            from sanitize_runner.storage import history
+
             write(path, history.line_for(report), in_json, append=True)
         elif name == "patch":
             _write_patch(path, report)
@@ -126,7 +128,7 @@ def _put(path: Path, content: bytes, *, append: bool = False) -> None:
                 stream.write(content)
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
-            put = history.append if append else _replace
+            put = _append if append else _replace
             put(Path(os.path.realpath(path)), content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {reason(error)}.") from error
@@ -136,6 +138,18 @@ def write_to_stdout(text: str | bytes) -> None:
     """A reader that has seen enough, such as `head`, is no failure."""
     with suppress(BrokenPipeError), open(1, "wb", closefd=False) as stdout:
         stdout.write(text.encode() if isinstance(text, str) else text)
+
+
+def _append(path: Path, line: bytes) -> None:
+    """Safe against other writers, and against one that died in the middle of a line."""
+    with path.open("a+b", buffering=0) as file:
+        with suppress(OSError):  # some network file systems have no locks; one write still holds
+            fcntl.flock(file, fcntl.LOCK_EX)
+        end = file.seek(0, os.SEEK_END)
+        is_mid_line = end and os.pread(file.fileno(), 1, end - 1) != b"\n"
+        data = b"\n" + line if is_mid_line else line
+        while data:
+            data = data[file.write(data) :]
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -11,7 +11,6 @@ from pydantic import BaseModel, ValidationError
 from sanitize_runner.errors import InputError, reason
 from sanitize_runner.folders import visible_files
 from sanitize_runner.model.report import SCHEMA_VERSION, Report
-from sanitize_runner.storage.release_1 import upgraded
 
 # Fields have defaults so that new ones can be added; a report that lost these would read as clean.
 _NEVER_ABSENT = ("verdict", "gate", "runs", "findings", "gaps")
@@ -46,6 +45,8 @@ def reports_in(paths: Iterable[Path]) -> list[Path]:
 
 
 def load_report(path: Path) -> Report:
+    from sanitize_runner.storage.release_1 import upgraded  # slow to import
+
     return upgraded(from_json(read_text(path), Report, str(path), required=_NEVER_ABSENT))
 
 
