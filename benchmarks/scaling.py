@@ -82,6 +82,14 @@ def suppressions(size: int) -> list[str]:
     return []
 
 
+def wildcards(size: int) -> list[str]:
+    """The same, each of the form `*name*`"""
+    rules = (f'[[suppress]]\nfunction = "*k{n}(*"\nreason = "r"\n' for n in range(size))
+    Path("sanitize-runner.toml").write_text("".join(rules))
+    write_overruns(size)
+    return []
+
+
 def baseline(size: int) -> list[str]:
     """Findings, all in the baseline"""
     write_overruns(size)
@@ -100,7 +108,7 @@ def lines(size: int) -> list[str]:
     return []
 
 
-JOBS = {kernels: 100, lines: 200, races: 200, suppressions: 200, baseline: 200}
+JOBS = {kernels: 100, lines: 200, races: 200, suppressions: 200, wildcards: 200, baseline: 200}
 
 
 def cpu_seconds(options: list[str]) -> float:

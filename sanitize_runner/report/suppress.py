@@ -67,25 +67,34 @@ class _Matcher:
 
 
 class _Index:
-    """Files each rule under the plain start and end of its rarest pattern, so few are tried."""
+    """Files each rule under the plain start and end of its rarest pattern, so few are tried.
+
+    Those such as `*name*` are all filed together, and are told apart by a search for the name.
+    """
 
     def __init__(self, rules: list[dict[str, str]]) -> None:
         keys = [[(field, *_plain_ends(text)) for field, text in rule.items()] for rule in rules]
         uses = Counter(key for each in keys for key in each)
-        self._filed: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+        self._filed: dict[tuple[str, str, str], list[tuple[int, str]]] = defaultdict(list)
         for position, each in enumerate(keys):
-            self._filed[min(each, key=uses.__getitem__)].append(position)
+            field, _, _ = key = min(each, key=uses.__getitem__)
+            self._filed[key].append((position, _longest_plain_part(rules[position][field])))
         self._lengths = {(field, len(start), len(end)) for field, start, end in self._filed}
 
     def candidates(self, facts: dict[str, list[str]]) -> Iterator[int]:
         for field, start, end in self._lengths:
-            for fact in facts[field]:
-                yield from self._filed.get((field, fact[:start], fact[len(fact) - end :]), ())
+            text = " ".join(facts[field])
+            for key in {(field, fact[:start], fact[len(fact) - end :]) for fact in facts[field]}:
+                yield from [position for position, part in self._filed.get(key, ()) if part in text]
 
 
 def _plain_ends(pattern: str) -> tuple[str, str]:
     pieces = re.split(r"[][*?]", pattern)
     return pieces[0], pieces[-1]
+
+
+def _longest_plain_part(pattern: str) -> str:
+    return max(re.split(r"[*?]", pattern.partition("[")[0]), key=len)
 
 
 def _matches(patterns: dict[str, str], facts: dict[str, list[str]]) -> bool:

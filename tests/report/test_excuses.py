@@ -280,6 +280,8 @@ def test_a_folder_of_reports_is_read_to_its_depth():
     ("pattern", "gate"),
     [
         *((each, "pass") for each in ("fill", "fi*", "*ll", "f*l", "fill*", "?il?", "[ef]i[l]l")),
+        *((each, "pass") for each in ("*il*", "*f?ll*", "*[!wxyz]ill*", "*[]f]ill*")),
+        *((each, "fail") for each in ("*li*", "*fill fill*")),
         *((each, "fail") for each in ("fil", "ill", "fill*l", "[!f]ill", "f[ill", "*filling")),
     ],
 )
