@@ -3,6 +3,7 @@
 import gzip
 import json
 from pathlib import Path
+from typing import Annotated, Literal, get_args, get_origin
 
 import pytest
 
@@ -10,6 +11,8 @@ import sanitize_runner
 from sanitize_runner import Settings, Suppression, load_report
 from sanitize_runner.cli.options import OUTPUTS
 from sanitize_runner.formats.lifetimes import lifetimes
+from sanitize_runner.model.base import Model
+from sanitize_runner.model.report import Report
 from sanitize_runner.storage import history
 from sanitize_runner.storage.settings_file import load_settings
 from tests.support import FIXTURES, LOGS, PROGRAMS, cli, cli_json, needs, team
@@ -123,6 +126,18 @@ LATER_VALUES = {
     "gate": "hold",
     "fail_on": "notice",
 }
+
+
+def test_every_word_from_a_list_is_open_to_a_later_release():
+    def closed_words(annotation):
+        if get_origin(annotation) is Literal:
+            return [each for each in get_args(annotation) if isinstance(each, str)]
+        inner = () if get_origin(annotation) is Annotated else get_args(annotation)
+        return [word for each in inner for word in closed_words(each)]
+
+    for model in (Report, *Model.__subclasses__()):
+        for name, field in model.model_fields.items():
+            assert field.metadata or not closed_words(field.annotation), (model, name)
 
 
 def with_later_value(data, key):

@@ -1,6 +1,5 @@
 """What all the records of one site say together, gathered in constant space."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 from sanitize_runner.model.records import Allocation, Hit
@@ -67,7 +66,8 @@ class Evidence:
     def merge(self, other: "Evidence") -> None:
         self.count += other.count
         self.hits = (self.hits + other.hits)[:MAX_HITS]
-        self.steps = dict(Counter(self.steps) + Counter(other.steps))
+        for step, votes in other.steps.items():
+            self.steps[step] = self.steps.get(step, 0) + votes
         self.block_columns |= other.block_columns
         for allocation, theirs in other.reaches.items():
             ours = self.reaches.get(allocation, theirs)

@@ -114,7 +114,7 @@ HEADLINES = (
 # The three details that change from thread to thread. `text.py` lifts them out of a flood.
 # They spell an optional part `(?:...|)`, which `re` matches faster than `(?:...)?`.
 THREAD = rf"by thread \((?P<thread>{INDEX})\) {_BLOCK}"
-ADDRESS = rf"(?:Address|Access at|Access to|Barrier at) (?P<address>{HEX})(?P<state>[^\n]*)"
+ADDRESS = rf"(?:Address|Access at|Access to|Barrier at) (?P<address>{HEX})(?P<state>.*)"
 NEAREST = (
     rf"and is (?:{NUMBER} bytes? (?:after|before)|inside) the nearest allocation "
     rf"at (?P<base>{HEX})(?:| called [^\n]{{1,300}}?) of size (?P<extent>{NUMBER})"
