@@ -8,7 +8,9 @@ not have written the line; otherwise it is a line number, or program output glue
 import json
 import re
 from dataclasses import dataclass, field
+from io import BytesIO
 from itertools import islice
+from operator import itemgetter
 
 from sanitize_runner.logs import grammar
 from sanitize_runner.logs.grammar import MARKER
@@ -24,7 +26,7 @@ _TIME = re.compile(
     r"\d(?:\d{3}[-/]\d\d[-/]\d\d|\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
     r"|(?<![\d.]\d)\d{0,12}\.\d{1,9}(?![.\d]))"
 )
-_DIGITS = re.compile(r"\d+")
+_ANY_DIGIT = str.maketrans(dict.fromkeys("0123456789", "\0"))  # decoded text holds no NUL
 _RANK = re.compile(r"(?i)rank ?(\d{1,9})|\[\d{1,9},(\d{1,9})\]")
 _EXACT_MARKER = re.compile(rf"(?<!=){MARKER}(?:\s|$)")
 _LOOSE_MARKER = re.compile(r"={5,}")
@@ -71,11 +73,11 @@ class Router:
         prefix = text[: max(0, text.find(_LEAD, 0, _MAX_TAG))]
         if not prefix or "\n" in prefix or prefix[-1] in '"=' or not self.stream_with(prefix):
             return "", text
-        lines = re.split(rf"\n{_at_any_time(prefix)}(?={MARKER})", text)
-        if len(lines) != text.count("\n"):
+        lines = BytesIO(text.encode()).readlines()
+        if not _all_start_with(lines, prefix):
             return "", text
-        lines[0] = lines[0].removeprefix(prefix)
-        return prefix, "\n".join(lines)
+        after_the_prefix = itemgetter(slice(len(prefix.encode()), None))
+        return prefix, b"".join(map(after_the_prefix, lines)).decode()
 
     def route(self, text: str, prefix: str) -> tuple[dict[Stream, str], list[str]]:
         """Each stream's lines, with a bare marker in front, and the lines of no stream.
@@ -187,14 +189,15 @@ def _unquoted(body: str) -> str:
     return text.rstrip("\r\n").replace("\n", " ").encode(errors="replace").decode()
 
 
-def _at_any_time(prefix: str) -> str:
-    """A pattern for this prefix with other digits in its times."""
-    pattern, end = "", 0
-    for time in _TIME.finditer(prefix):
-        any_time = _DIGITS.sub(lambda digits: f"[0-9]{{{len(digits[0])}}}", re.escape(time[0]))
-        pattern += re.escape(prefix[end : time.start()]) + any_time
-        end = time.end()
-    return pattern + re.escape(prefix[end:])
+def _all_start_with(lines: list[bytes], prefix: str) -> bool:
+    """With this prefix at any time, and the marker. Column by column is the quickest way to see."""
+    model = (_TIME.sub(lambda time: time[0].translate(_ANY_DIGIT), prefix) + MARKER).encode()
+    starts = b"".join(map(itemgetter(slice(len(model))), lines))
+    columns = (starts[position :: len(model)] for position in range(len(model)))
+    return len(starts) == len(model) * len(lines) and all(
+        column == bytes([byte]) * len(lines) if byte else column.isdigit()
+        for byte, column in zip(model, columns, strict=True)
+    )
 
 
 def _reindented(body: str) -> str:

@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sanitize_runner.logs.reader import TextReader
+from sanitize_runner.logs.streams import Router
 from sanitize_runner.model.records import Flood, Record
 from tests.support import LOGS, parsed
 from tests.support.records import read_in_pieces
@@ -80,11 +81,30 @@ def test_packing_a_damaged_flood_changes_no_hit(flood, prefix, damage, size):
     assert _hits(_records(log, size, packs_floods=True)) == _hits(_records(log, size))
 
 
-@pytest.mark.parametrize("prefix", [b"", b"2026-03-04T10:11:12.1234567Z "])
+@pytest.mark.parametrize("prefix", [b"", b"2026-03-04T10:11:12.1234567Z ", "größe │ ".encode()])
 def test_a_flood_of_two_sites_is_packed(prefix):
     log = b"".join(prefix + line for line in OF_TWO_SITES)
     floods = [each for each in _records(log, 3000, packs_floods=True) if isinstance(each, Flood)]
     assert len({message for each in floods for message, _, hits in each.runs if hits[1:]}) == 2
+
+
+@pytest.mark.parametrize(
+    ("second", "is_alike"),
+    [
+        ("3: 10:59:07 ========= b", True),
+        ("4: 10:11:12 ========= b", False),
+        ("3: 10:1x:12 ========= b", False),
+        ("3: 10:11:12 program output", False),
+        ("3: 10:11:12 =", False),
+        ("", False),
+    ],
+)
+def test_a_prefix_comes_off_a_chunk_only_if_it_differs_in_nothing_but_its_time(second, is_alike):
+    router, first = Router(), "3: 10:11:12 ========= a\n"
+    router.route(first, "")
+    text = f"{first}{second}\n"
+    bare = ("3: 10:11:12 ", "========= a\n========= b\n")
+    assert router.split_off_prefix(text) == (bare if is_alike else ("", text))
 
 
 def _records(log, size, **options):
