@@ -32,10 +32,12 @@ class Pass:
     may_end_early: bool = False
     skipped_kernels: tuple[str, ...] = ()
     time_limit: float | None = None
+    #: Any error of this program fails the check, so the first few hundred settle it.
+    prints_little: bool = False
 
     def with_tool(self, tool: Tool) -> "Pass":
         label = self.label.replace(self.tool, tool)
-        return replace(self, label=label, tool=tool, lists_launches=False)
+        return replace(self, label=label, tool=tool, lists_launches=False, prints_little=False)
 
 
 def chosen_tools(target: Target, options: ScheduleOptions, flags: list[Flag]) -> tuple[Tool, ...]:
@@ -61,12 +63,14 @@ def first_passes(
     target: Target, tool: Tool, options: ScheduleOptions, *, may_list_launches: bool
 ) -> list[Pass]:
     """One for each build and repeat."""
+    is_quiet = target.is_plain_cuda and not (target.sources or target.may_give_noise)
     first = Pass(
         tool,
         tool,
         repeats=options.repeat,
         leak_check=target.is_plain_cuda,
         keep_going=options.keep_going,
+        prints_little=tool == "memcheck" and is_quiet and options.fails_on_warnings,
         needs_a_kernel=options.needs_a_kernel,
         lists_launches=options.needs_a_kernel and may_list_launches,
         may_end_early=options.fail_fast or (bool(target.sources) and not options.keep_going),

@@ -9,8 +9,9 @@ from sanitize_runner.model.vocabulary import Tool
 from sanitize_runner.toolchain.gpu import find_driver
 from sanitize_runner.toolchain.sanitizer import Flag, Sanitizer
 
-#: Printing a record costs five times as much as counting it, so there is a limit.
+#: Printing a record costs ten times as much as counting it, so there is a limit.
 PRINT_LIMIT = 10_000
+_LOW_PRINT_LIMIT = 500
 PADDING = 256
 #: Long, because under racecheck a warp may rightly wait for a very slow one.
 _DEADLOCK_MILLISECONDS = 60_000
@@ -30,7 +31,8 @@ def our_flags(plan: Pass, log: Path, *, is_recorded: bool) -> Iterator[Flag]:
     yield "launch-timeout", "0"  # Python can import for minutes before its first CUDA call
     # Listed launches count against the limit, and so would a flood that hides a new fault.
     is_unlimited = plan.lists_launches or (plan.keep_going and plan.purpose in ("check", "bounds"))
-    yield "print-limit", "0" if is_unlimited else str(PRINT_LIMIT)
+    limit = _LOW_PRINT_LIMIT if plan.prints_little else PRINT_LIMIT
+    yield "print-limit", "0" if is_unlimited else str(limit)
     if plan.lists_launches:
         yield "dump-kernel-launches", "yes"
     if plan.keep_going:

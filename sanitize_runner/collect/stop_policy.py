@@ -7,8 +7,8 @@ from sanitize_runner.collect.plan import Pass
 from sanitize_runner.model.vocabulary import GapReason
 
 _ENOUGH_RECORDS = 200  # for any diagnosis
-# A repro with a thousand bad threads ends sooner by itself than its follow-up passes would.
-_ENOUGH_OF_A_REPRO = 1200
+# Each takes a millisecond to print, but a repro that ends by itself has its exact counts.
+_ENOUGH_OF_A_REPRO = 500
 _QUIET_SECONDS = 2.0
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from sanitize_runner.checkout import portable
 from sanitize_runner.collect.rank import rank
 from sanitize_runner.errors import InputError
+from sanitize_runner.knowledge.noise import NOISY_LIBRARIES
 from sanitize_runner.model.coverage import Job, digest
 from sanitize_runner.model.names import COMPILED_SUFFIXES, base_name
 from sanitize_runner.toolchain.nvcc import inherited_flags
@@ -97,6 +98,10 @@ class Target:
     @property
     def links_torch(self) -> bool:
         return not self.sources and self._holds(b"libc10", _HEAD)
+
+    @property
+    def may_give_noise(self) -> bool:
+        return any(self._holds(name, _HEAD) for name in NOISY_LIBRARIES)
 
     def _holds(self, name: bytes, within: int = sys.maxsize) -> bool:
         with (

@@ -39,6 +39,7 @@ _MAX_RIVALS = 2
 _CLOSE_RANKS = 15
 _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
     data.bad_data,
+    data.own_count,
     guard.beyond_the_guard,
     guard.either,
     guard.inclusive,

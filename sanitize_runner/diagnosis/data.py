@@ -1,11 +1,13 @@
 """Explanations in which the index comes from the data."""
 
+import re
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis.explanation import Code, Detail, Hypothesis, likely_if, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.events import Access, HostCall, Transfer
 from sanitize_runner.replay.library import TICKET
+from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.memory import Record
 from sanitize_runner.replay.terms import INT, REAL, Term, Width
 
@@ -45,6 +47,17 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
         yield suppose("range-too-long", "possible", call.span, **names)
     else:
         yield from _stored_index(overrun, data, is_the_only_data=len(loaded) == 1)
+
+
+def own_count(overrun: Overrun) -> Iterator[Hypothesis]:
+    """As in `list[count++] = item`, for those items that pass some test."""
+    match, code = overrun.match, overrun.run.function.span.text
+    unknown = (t for t in match.access.pointer.offset.inputs if t.operator == "unknown" and t.name)
+    for name in sorted({each.name for each in unknown if each in match.at_fault.pins}):
+        is_counted = re.search(rf"\b{re.escape(name)} *\+\+|\+\+ *{re.escape(name)}\b", code)
+        if is_counted and match.offset > 0 and match.access.kind == "write":
+            yield suppose("unchecked-count", "possible", match.access.span, count=Code(name))
+            yield suppose("short-allocation", "possible", overrun.size_at)
 
 
 def _scaled_in_32_bits(data: Term) -> Term | None:
@@ -88,7 +101,12 @@ def _stored_index(overrun: Overrun, data: Term, *, is_the_only_data: bool) -> It
     if value in _SENTINELS and not is_the_count and (value < 0 or furthest - match.offset < step):
         yield suppose("sentinel-index", likely_if(is_known), load.span, **facts)
     elif is_the_count and value not in _SENTINELS:
-        yield suppose("one-based-index", likely_if(is_known), at, **facts)
+        # What the kernel has worked out itself is more often a count, which can reach its limit.
+        is_given = not read or read.pointer.region.space not in ON_CHIP
+        confidence = likely_if(is_known and is_given)
+        if is_given:
+            yield suppose("one-based-index", confidence, at, **facts)
+        yield suppose("last-entry", confidence, overrun.size_at, **facts)
     elif value is not None and size and 0 <= value * step < size <= match.offset:
         yield suppose("one-too-far", "possible", match.access.span)
     else:

@@ -99,9 +99,16 @@ def too_small(overrun: Overrun) -> Iterator[Hypothesis]:
     if match.region.space in ON_CHIP:
         yield from _on_chip(overrun)
         return
-    if not footprint.axes or (footprint.constant or 0) >= (overrun.size or math.inf):
+    if not footprint.axes:
         yield from _one_index(overrun)
         return
+    if (footprint.constant or 0) >= (overrun.size or math.inf):  # every thread starts outside
+        offsets = overrun.arguments_in(match.access.pointer.offset)
+        if not offsets:
+            return
+        if not _counts(overrun):
+            yield from _one_index(overrun)
+            return
     axis = footprint.axes[-1]
     if footprint.end is None and not (axis.bound or axis.blocks):
         return

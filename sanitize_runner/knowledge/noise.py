@@ -63,6 +63,9 @@ KNOWN_NOISE = (
     _noise("CUB", r"\bcub::", "CudartUnloading", r"\w*", "cleans up after CUDA"),
 )
 
+#: These go on provoking errors as the program runs, and not only as it ends.
+NOISY_LIBRARIES = (b"libnccl", b"libmpi", b"libuc")
+
 #: The starts of remarks of the driver that are no error, whoever made the call.
 FALSE_ALARMS = {
     "Fabric handle support is dependent on IMEX channels": (

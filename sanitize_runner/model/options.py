@@ -71,6 +71,7 @@ class ScheduleOptions:
     tools: tuple[str, ...]
     thorough: bool
     keep_going: bool
+    fails_on_warnings: bool
     fail_fast: bool
     compare_builds: bool
     needs_a_kernel: bool
@@ -85,6 +86,7 @@ class ScheduleOptions:
             thorough=settings.thorough,
             # A fault that may be excused must not be able to hide one that is not.
             keep_going=settings.keep_going or GateOptions.of(settings).may_excuse_a_fault,
+            fails_on_warnings=settings.fail_on in (None, "warning"),
             fail_fast=settings.fail_fast,
             compare_builds=settings.compare_builds,
             needs_a_kernel=not (settings.assume_kernels or settings.allow_no_cuda),

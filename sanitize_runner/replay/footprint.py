@@ -168,6 +168,9 @@ class Footprint:
         if term.operator == "max":
             return replace(axis, highest=None if top is None else max(top, number))
         cap = number - (term.operator == "%")
+        if [each.kinds for each in inner] == [{"thread"}] and term.operator != "min":
+            # A thread's place within its group is as open as `threadIdx` itself.
+            axis = replace(axis, spare=cap if (top or 0) >= cap else None)
         return replace(axis, highest=cap if top is None else min(top, cap))
 
 

@@ -56,9 +56,21 @@ class Solver:
                 values = self._thread.pinning(pins)
                 offset = values(self._offset)
                 is_hit = offset is not None and 0 <= wanted - offset < width
-                if is_hit and is_allowed(self._access, values):
+                if is_hit and is_allowed(self._access, values) and self._gets_that_far(pins):
                     return values
         return None
+
+    def _gets_that_far(self, pins: dict[Term, int]) -> bool:
+        """A counter that has wrapped round passes its loop's test again, but too late."""
+        wide = self._thread.pinning(pins).unwrapped()
+        halved = {each: n // 2 if each.operator == "turn" else n for each, n in pins.items()}
+        half_way = self._thread.pinning(halved)
+        turns = {each for each in pins if pins[each] != halved[each]}
+        return not any(
+            wide(guard) == 0 and half_way(guard) == 0
+            for guard in self._access.context.guards
+            if not turns.isdisjoint(guard.inputs)
+        )
 
     def first_turns(self) -> Iterator[Valuation]:
         """The thread's earliest accesses, if they follow from the loops alone."""

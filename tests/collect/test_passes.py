@@ -124,6 +124,25 @@ def flood():
     return whole_log(*(bad_access(thread=n, offset=4 * n) for n in range(10, 1500)))
 
 
+@pytest.mark.parametrize(
+    ("holds", "options", "limit"),
+    [
+        (b".nv_fatbin", [], 500),
+        (b".nv_fatbin libmpi.so.40", [], 10_000),
+        (b".nv_fatbin", ["--fail-on", "error"], 10_000),
+        (b".nv_fatbin", ["--keep-going"], 0),
+        (b"", [], 10_000),
+    ],
+)
+def test_few_records_are_printed_only_where_more_cannot_change_the_gate(
+    sanitizer, holds, options, limit
+):
+    Path("app").write_bytes(b"\x7fELF" + holds)
+    Path("app").chmod(0o755)
+    sanitizer.run(*options, "./app")
+    assert f"--print-limit {limit} " in sanitizer.calls[0]
+
+
 def test_a_command_is_ended_only_on_fail_fast(sanitizer):
     sanitizer.plays(flood(), runs=True)
     code = "import time; time.sleep(3); open('finished', 'w')"

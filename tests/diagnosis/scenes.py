@@ -98,6 +98,13 @@ SCENES = {
         grid=(13,),
         block=(256,),
     ),
+    "no-guard: of a place in a group": row(
+        """int column = blockIdx.x * 32 + threadIdx.x % 32;  // FIX
+        if (threadIdx.x < 32) out[column] = 1;  // FAULT""",
+        lambda i: [i // 64 * 32 + i % 64] * (i % 64 < 32),
+        f"{A}\n{B}\n k<<<(n + 31) / 32, 64>>>(a, b, n);",
+        grid=(4,),
+    ),
     "inclusive-guard": row(f"{I}\nif (i > len) return;  // FIX\nout[i] = 1;  // FAULT", below(101)),
     "inclusive-guard: in a loop macro": row(
         "EACH(i, len)\nout[i] = 1;  // FAULT",
@@ -216,6 +223,13 @@ SCENES = {
         (8, 8),
         "a",
         inside(lambda x, y: y * 24 + x),
+    ),
+    "wrong-stride: in a volume": plane(
+        f"""{XY} if (x >= w || y >= h) return;
+        for (int z = 0; z < 3; z++) out[(z * h + y) * h + x] = 1;  // FAULT // FIX""",
+        lambda x, y: [(z * 30 + y) * 30 + x for z in range(3) if x < 20 and y < 30],
+        PLANE.replace("n * m", "n * m * 3"),
+        buffers=dict(a=7200, b=7200),
     ),
     "wrong-stride: inside a border": plane(
         f"{XY}\nif (x > 0 && y > 0 && x < w - 1 && y < h - 1)\n"

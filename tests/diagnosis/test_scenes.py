@@ -159,3 +159,42 @@ def test_a_wider_row_that_the_kernel_fills_is_no_wrong_stride():
     body = f"{XY}\nif (x < w && y < h) out[y * (w + 1) + x + 1] = 1;  // FAULT"
     diagnosis = plane(body, inside(lambda x, y: y * 21 + x + 1)).explain().diagnosis
     assert diagnosis.cause != "stride-mismatch"
+
+
+def reasons_for(scene):
+    return [(each.reason, each.confidence) for each in scene.explain().hypotheses]
+
+
+def test_a_loop_that_ended_long_before_does_not_wrap_round():
+    scene = row(
+        """for (int c = threadIdx.x; c < 50; c += blockDim.x)
+        *out = in[c] + out[(int)in[99] + c];  // FAULT""",
+        lambda i: [128 + i] * (i < 50),
+        access="read",
+    )
+    assert scene.explain().culprit.host_name == "a"
+
+
+def test_a_threads_own_count_may_outgrow_its_list():
+    scene = row(
+        f"""{I} if (i >= 10) return; int found = 0;
+        for (int j = 0; j < len; j++) if (in[j] > i) out[found++ * 10 + i] = j;  // FAULT""",
+        below(10, lambda i: 100 + i),
+    )
+    assert reasons_for(scene) == [("unchecked-count", "possible"), ("short-allocation", "possible")]
+
+
+def test_an_index_at_the_very_count_may_be_right_and_its_table_short():
+    assert reasons_for(SCENES["one-based-index"])[1:] == [("last-entry", "likely")]
+
+
+def test_no_guard_is_advised_where_no_thread_is_in_range():
+    scene = row("out[len + 9 + threadIdx.x] = 1;  // FAULT", lambda i: [109 + i % 64])
+    assert scene.explain().diagnosis.cause == "wrong-argument"
+
+
+def test_the_other_overruns_of_the_line_are_named():
+    evidence = (
+        row(f"{I}\nout[i] = in[i];  // FAULT", below(128), **READ).explain().diagnosis.evidence
+    )
+    assert "For that thread, `out[i]` would be out of bounds too." in evidence

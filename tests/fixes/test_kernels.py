@@ -8,6 +8,8 @@ from tests.diagnosis.scenes import COPY, LAUNCH, READ, SCENES, A, B, I, below, r
 from tests.fixes.lines import offered
 
 PATCHES = {
+    "no-guard: of a place in a group": "column >= len",
+    "wrong-stride: in a volume": "(z * h + y) * w + x",
     "no-guard": "if (i >= len) return;",
     "no-guard: in the last tile": "= start + threadIdx.x < len ? in[start + threadIdx.x] : 0;",
     "no-guard: along y": "if (y >= h) return;",

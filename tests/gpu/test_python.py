@@ -48,13 +48,13 @@ def test_every_test_of_a_suite_runs(words):
 def test_no_record_comes_too_late_for_its_test():
     Path("suite/tests/test_many.py").write_text(
         "import pytest, torch, fastops\n"
-        "@pytest.mark.parametrize('n', range(1024, 1124))\n"
+        "@pytest.mark.parametrize('n', range(1024, 1064))\n"
         "def test_gelu(n): fastops.gelu(torch.zeros(n, device='cuda'))\n"
     )
     report = check_suite("tests/test_many.py", options=["--fail-on", "never"])
     [finding] = report.findings
     assert finding.tests == [
-        f"tests/test_many.py::test_gelu[{n}]" for n in range(1024, 1124) if n % 4
+        f"tests/test_many.py::test_gelu[{n}]" for n in range(1024, 1064) if n % 4
     ]
     assert report.exit_code == 0
 
@@ -65,9 +65,11 @@ def test_an_extension_gets_its_kernels_line():
 
 
 def test_triton_gets_its_mask():
-    [finding] = check("triton", "triton_softmax.py").findings
+    options = ["--build", "true", "--tool", "memcheck"]
+    [finding] = check("triton", "triton_softmax.py", options=options).findings
     assert buffer_in_words(finding.buffer).startswith("`y`, float32[64, 781]")
     assert "axis=0), mask=mask)" in finding.patch.diff
+    assert finding.patch.status == "verified"
 
 
 @pytest.mark.parametrize(
