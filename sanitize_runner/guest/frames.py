@@ -14,11 +14,14 @@ def is_a_function(code: CodeType) -> bool:
     return bool(code.co_flags & 1)  # CO_OPTIMIZED, without the slow import of `inspect`
 
 
-def can_be_read(code: CodeType, *, has_nonlocals: bool) -> bool:
+def can_be_read(code: CodeType, *, has_nonlocals: bool, mentions_locals: bool) -> bool:
     """Writing back would undo what another thread has just done to a variable that they share."""
     is_a_closure = bool(set(code.co_freevars) - {"__class__"})
     is_shared = is_a_closure or (bool(code.co_cellvars) and has_nonlocals)
-    return not is_a_function(code) or (not is_shared and _USES_THE_COPY.isdisjoint(code.co_names))
+    names = set(code.co_names)
+    if "@py_builtins" in names and not mentions_locals:
+        names.discard("locals")  # pytest wrote that call, to word a failed assert
+    return not is_a_function(code) or (not is_shared and _USES_THE_COPY.isdisjoint(names))
 
 
 def variables_of(frame: FrameType) -> dict[str, object]:

@@ -66,8 +66,10 @@ class _Tracer:
 
 
 def _can_follow(code: CodeType) -> bool:
-    file = code.co_filename
-    return is_the_users(file) and can_be_read(code, has_nonlocals=_read(file).has_nonlocals)
+    if not is_the_users(code.co_filename):
+        return False
+    file = _read(code.co_filename)
+    return can_be_read(code, has_nonlocals=file.has_nonlocals, mentions_locals=file.mentions_locals)
 
 
 def hide_from_dynamo(trace_rules: Any) -> None:
@@ -156,6 +158,8 @@ class _File:
             warnings.simplefilter("ignore")
             module = ast.parse("".join(linecache.getlines(name)))
         self.has_nonlocals = any(isinstance(node, ast.Nonlocal) for node in ast.walk(module))
+        names = (node.id for node in ast.walk(module) if isinstance(node, ast.Name))
+        self.mentions_locals = "locals" in names
         self.lookups = lookups.by_line(module)
         #: For each line of an assignment, which has its effect only after the last of them.
         self.statement_starts = {
