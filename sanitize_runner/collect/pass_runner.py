@@ -177,6 +177,9 @@ class PassRunner:
     ) -> Exit:
         source = self.stdin
         variables = {**self.pool_switches, **self.variables, **(variables or {})}
+        if environ.get("CUDA_VISIBLE_DEVICES") == "":
+            # The sanitizer drops an empty variable, which would show the program every GPU.
+            variables["CUDA_VISIBLE_DEVICES"] = "-1"
         sinks = (self.progress.stdout, self.progress.stderr) if echo else (None, None)
         opened = source.from_the_start() if isinstance(source, StdinSpool) else nullcontext(source)
         with opened as stdin:

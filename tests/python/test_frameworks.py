@@ -63,10 +63,23 @@ def test_torch_compile_makes_no_graph_with_the_pool_off(check, mode, options, ha
     assert (said(report), any("graphs" in e for e in report.notes)) == (str(has_graphs), is_told)
 
 
-def test_a_python_that_we_cannot_reach_is_owned_up_to(check):
-    script = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)"
-    notes = [check(script, python=(sys.executable, *flag)).notes for flag in (["-I"], [])]
-    assert [any("PYTHONPATH" in note for note in each) for each in notes] == [True, False]
+@pytest.mark.parametrize(
+    ("flags", "call", "is_told"),
+    [
+        (["-I"], "launch('k', 1, 32, 0)", True),
+        (["-I"], "driver.cuInit(0)", False),
+        ([], "launch('k', 1, 32, 0)", False),
+    ],
+)
+def test_a_python_that_launches_out_of_our_reach_is_owned_up_to(check, flags, call, is_told):
+    script = f"import sys; sys.path.append('../site-packages'); import fake_gpu; fake_gpu.{call}"
+    report = check(script, python=(sys.executable, *flags))
+    assert (said(report), any("PYTHONPATH" in note for note in report.notes)) == ("", is_told)
+
+
+def test_no_gpu_stays_no_gpu_under_the_sanitizer(check):
+    script = "import os; print(os.environ['CUDA_VISIBLE_DEVICES'])"
+    assert said(check(script, CUDA_VISIBLE_DEVICES="")) == "-1"
 
 
 def test_the_environments_own_sitecustomize_still_runs(check, tmp_path):
@@ -122,6 +135,20 @@ def test_a_buffer_has_its_name_shape_and_line(check, script, words, mark):
     assert measurements.buffer_in_words(finding.buffer).startswith(f"{words} (128 bytes)")
     assert (finding.allocated_at and finding.allocated_at.line) == (mark and line(mark))
     assert cli_json("parse", "logs").findings[0].buffer == finding.buffer
+
+
+def test_a_function_whose_asserts_pytest_rewrote_is_followed(check):
+    script = """
+def test_it():
+    y = cupy.ndarray(32)  # TEST
+    assert y is not None
+    fault(y)
+
+if __name__ == "__main__":
+    import pytest
+    pytest.main(["-q", "-p", "no:cacheprovider", __file__])"""
+    [finding] = check(PRELUDE + OVERRUN + script).findings
+    assert (finding.buffer.name, finding.allocated_at.line) == ("y", line("# TEST"))
 
 
 def test_looking_at_a_tensor_does_not_keep_it_alive(check):
