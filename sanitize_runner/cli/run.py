@@ -63,7 +63,7 @@ class _RunCommand(click.Command):
 )
 @flag("--assume-kernels", "Do not ask for proof that a kernel ran.")
 @flag("--no-recorder", "Do not record buffers, launches and arguments.")
-@flag("--keep-allocator", "Leave the memory pools of PyTorch, JAX and TensorFlow on.")
+@flag("--keep-allocator", "Leave the memory pools of PyTorch, CuPy, JAX and the like on.")
 @click.option("--sanitizer-flag", multiple=True, metavar="FLAG", help="Pass on to the sanitizer.")
 @click.option("--nvidia-suppressions", type=PATH, metavar="XML", help="The sanitizer's own file.")
 @click.option("-I", "include", multiple=True, metavar="DIR", help="Pass on to nvcc.")
@@ -89,6 +89,11 @@ def command(context: click.Context, /, **_: object) -> None:
 
     An output PATH may hold {rank}, {pid} and {test}; - is stdout.
     """
+    from sanitize_runner.collect.side_by_side import in_background
+    from sanitize_runner.toolchain.gpu import find_driver
+
+    in_background(find_driver)  # the driver answers while we import the rest
+
     from sanitize_runner import pipeline
     from sanitize_runner.cli.invocation import Invocation
     from sanitize_runner.collect.target import Target

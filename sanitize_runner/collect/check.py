@@ -34,7 +34,7 @@ from sanitize_runner.collect.target import Target
 from sanitize_runner.collect.users_flags import notes_on, users_flags
 from sanitize_runner.collect.workspace import Workspace
 from sanitize_runner.errors import InputError
-from sanitize_runner.knowledge.gaps import gap
+from sanitize_runner.knowledge.gaps import ALL_HIDDEN, gap
 from sanitize_runner.model.coverage import Job
 from sanitize_runner.model.options import CheckOptions
 from sanitize_runner.model.report import Gap, Report
@@ -221,8 +221,11 @@ class Check:
         reasons = {each.reason for check in checks for each in check.gaps}
         # With no driver the target dies before `main`, and the sanitizer blames the target.
         has_died = "failing-exit" in reasons and all(check.used_no_cuda for check in checks)
-        if not find_driver() and (has_died or reasons & {"no-cuda-call", "blind-sanitizer"}):
-            yield gap("no-gpu")
+        if has_died or reasons & {"no-cuda-call", "blind-sanitizer"}:
+            if not (driver := find_driver()):
+                yield gap("no-gpu")
+            elif driver.are_all_hidden:
+                yield gap("no-gpu").model_copy(update=ALL_HIDDEN)
         if self._stop.reason and not reasons and len(checks) < planned:
             yield gap(self._stop.reason)
         if not program.is_built:

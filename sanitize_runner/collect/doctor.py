@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from sanitize_runner.collect import self_test
-from sanitize_runner.knowledge.gaps import GAPS
+from sanitize_runner.knowledge.gaps import ALL_HIDDEN, GAPS
 from sanitize_runner.model.options import ToolOptions
 from sanitize_runner.model.vocabulary import TOOLS
 from sanitize_runner.process.stop import Stop
@@ -69,8 +69,7 @@ def _driver(driver: Driver | None, is_wsl: bool) -> Iterator[Checkup]:
         for gpu in driver.gpus:
             yield Checkup("GPU", "ok", gpu.label)
         if not driver.gpus:
-            remedy = "Unset it, or name a GPU that `nvidia-smi -L` lists."
-            yield Checkup("GPU", "failed", "CUDA_VISIBLE_DEVICES hides every GPU", remedy)
+            yield Checkup("GPU", "failed", ALL_HIDDEN["message"].rstrip("."), ALL_HIDDEN["remedy"])
         for gpu in driver.hidden if driver.gpus else ():
             yield Checkup("GPU", "ok", f"{gpu.label} is hidden by CUDA_VISIBLE_DEVICES")
 

@@ -147,6 +147,12 @@ _TOOL_REMEDIES: dict[ToolTrouble, str] = {
     ),
 }
 
+#: For `no-gpu`.
+ALL_HIDDEN = {
+    "message": "CUDA_VISIBLE_DEVICES hides every GPU.",
+    "remedy": "Unset it, or name a GPU that `nvidia-smi -L` lists.",
+}
+
 
 def gap(
     reason: GapReason,

@@ -9,6 +9,7 @@ import pytest
 
 import sanitize_runner
 from sanitize_runner.collect import self_test
+from sanitize_runner.knowledge.gaps import ALL_HIDDEN
 from sanitize_runner.model.vocabulary import TOOLS
 from sanitize_runner.toolchain.gpu import Driver, Gpu, has_driver_library
 from tests.support import (
@@ -23,6 +24,7 @@ from tests.support import (
     reasons,
     whole_log,
 )
+from tests.support.gpus import H100, plug_in
 
 FAULT, NO_CUDA = "off_by_one/memcheck-deep.log", "no_cuda_calls/memcheck-deep.log"
 
@@ -227,6 +229,15 @@ def test_a_capture_error_that_we_caused_is_no_finding(sanitizer):
     report = sanitizer.report("true")
     assert (report.verdict, reasons(report)[0]) == ("inconclusive", "allocator-conflict")
     assert sanitizer.report("--keep-allocator", "true").verdict == "findings"
+
+
+def test_hidden_gpus_are_named_as_the_reason_for_no_cuda_call(sanitizer, monkeypatch):
+    plug_in(monkeypatch, H100)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    sanitizer.plays(NO_CUDA)
+    settings = sanitize_runner.Settings(sanitizer=sanitizer.path, no_recorder=True)
+    gaps = sanitize_runner.run(["true"], settings).gaps
+    assert [g.message for g in gaps if g.reason == "no-gpu"] == [ALL_HIDDEN["message"]]
 
 
 @needs("nvcc")

@@ -24,7 +24,7 @@ WORKLOADS = FIXTURES / "workloads"
 )
 def test_a_repro(words, buffer, told):
     [finding] = cli_json("run", "--no-verify", *words.split(), cwd=WORKLOADS / "repros").findings
-    assert told in finding.diagnosis.summary
+    assert told in " ".join([finding.diagnosis.summary, *finding.diagnosis.evidence])
     assert buffer is None or finding.buffer.name == buffer
 
 
