@@ -47,13 +47,13 @@ def _would_fit(overrun: Overrun, axis: Axis, packed: int) -> bool:
     saved = rows * (axis.stride - packed)
     # The planes of a volume are made of these rows, and shrink with them.
     factor = _factor_of(_product_of(overrun, axis))
-    for outer in overrun.footprint.axes if factor else ():
-        if outer.stride > axis.stride and _is_scaled_by(overrun, outer, factor):
+    for outer in overrun.footprint.axes:
+        if factor and outer.stride > axis.stride and _is_scaled_by(overrun, outer, factor):
             saved += (outer.highest or 0) * outer.stride * (axis.stride - packed) // axis.stride
     return (overrun.excess or 0) - overrun.footprint.spare_bytes <= saved
 
 
-def _is_scaled_by(overrun: Overrun, axis: Axis, factor: Term | None) -> bool:
+def _is_scaled_by(overrun: Overrun, axis: Axis, factor: Term) -> bool:
     products = (t for t in overrun.match.access.pointer.offset.walk() if t.operator == "*")
     return any(t.inputs >= axis.counters and factor in t.walk() for t in products)
 
