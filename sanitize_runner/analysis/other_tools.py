@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
+from sanitize_runner.aggregate.overruns import alarms_among
 from sanitize_runner.aggregate.sites import Site
 from sanitize_runner.capture import Observation
 
 
 def echoes_in(later: Observation, firsts: Iterable[Observation]) -> set[Site]:
     if later.runs[0].purpose == "bounds":
-        return {site for site in later.sites.all() if not site.message.is_fatal}
+        return set(later.sites.all()) - set(alarms_among(later.sites).overruns)
     build = later.runs[0].build
     known: dict[object, list[Site]] = {}
     for site in (s for first in firsts if first.runs[0].build == build for s in first.sites.all()):

@@ -7,7 +7,7 @@ faulting threads, and has false alarms on pageable memory and in clusters.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sanitize_runner.aggregate.sites import Site
+from sanitize_runner.aggregate.overruns import alarms_among
 from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.collect.plan import Pass
 from sanitize_runner.toolchain.nvcc import Nvcc
@@ -32,24 +32,18 @@ def plan_after(first: Pass) -> Pass:
 
 
 def is_sound(result: PassResult) -> bool:
-    """It ran to its end with no fault, or all its faults are of the kind that only it can see."""
-    faults = [site for site in result.sites.all() if site.message.is_fatal]
-    return all(map(_lands_in_a_buffer, faults)) if faults else result.is_complete
-
-
-def _lands_in_a_buffer(site: Site) -> bool:
-    reaches = site.evidence.reaches.items()
-    return (site.message.space, site.message.flaw) == ("global", "out-of-bounds") and any(
-        buffer and buffer.base <= reach.lowest < buffer.base + buffer.size
-        for buffer, reach in reaches
-    )
+    """It has a fault of the kind that only it can see, or ran to its end with none."""
+    alarms = alarms_among(result.sites)
+    return bool(alarms.overruns) or (result.is_complete and not alarms.doubtful)
 
 
 def notes_on(results: Sequence[PassResult]) -> list[str]:
     """`results` are all those of a check that was able to make this pass."""
-    is_made = any(each.plan.purpose == "bounds" and not each.is_discarded for each in results)
-    if is_made or not results or not results[0].is_complete:
+    made = (each for each in results if each.plan.purpose == "bounds" and not each.is_discarded)
+    has_answered = any(not alarms_among(each.sites).doubtful for each in made)
+    if has_answered or not results or not results[0].is_complete:
         return []
     return [
-        "The bounds-checked build gave no answer, so an overrun into another buffer may not show."
+        "The bounds-checked build gave no full answer, so an overrun into another buffer may not "
+        "show."
     ]

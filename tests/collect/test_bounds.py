@@ -20,7 +20,9 @@ int main() {
   fill<<<1, 11>>>(a);
 }
 """
-INTO_A_BUFFER = whole_log(bad_access(address=BASE + 8), failed_call())
+OVERRUN = bad_access(address=BASE + 8)
+INTO_A_BUFFER = whole_log(OVERRUN, failed_call())
+FALSE_ALARM = bad_access(2, kernel="other", address=BASE << 1, launch=9)
 
 
 @pytest.fixture
@@ -71,7 +73,8 @@ def test_it_is_not_made_after_a_fault_of_the_plain_build(sanitizer, check):
 @pytest.mark.parametrize(
     ("log", "refuses"),
     [
-        (whole_log(bad_access(address=BASE << 1), failed_call()), False),
+        (whole_log(FALSE_ALARM, failed_call()), False),
+        (whole_log(FALSE_ALARM, OVERRUN), False),
         (
             whole_log(marked("Misaligned shared or local address\n    at k()+0x1 in a.cu:4")),
             False,
@@ -83,4 +86,11 @@ def test_its_false_alarms_and_failures_are_only_a_note(sanitizer, check, log, re
     sanitizer.plays(log, "/bounds-checked/")
     report = check(refuses=refuses)
     assert report.verdict == "clean"
+    assert any("bounds-checked" in note for note in report.notes)
+
+
+def test_a_later_false_alarm_does_not_take_back_an_overrun(sanitizer, check):
+    sanitizer.plays(whole_log(OVERRUN, FALSE_ALARM), "/bounds-checked/")
+    report = check("--keep-going")
+    assert [each.location.line for each in report.findings] == [4]
     assert any("bounds-checked" in note for note in report.notes)
