@@ -203,8 +203,9 @@ class Check:
         return self._as_passes(suite.check(plans), queue, plans)
 
     def _as_passes(self, checks: list[PassResult], queue: PassQueue, plans: list[Pass]) -> Passes:
-        planned = len(plans) * len(self._tools)
-        return Passes(checks, list(self._circumstances(checks, planned, queue.program)))
+        planned = len(plans) * len(self._tools) + queue.program.checks_bounds
+        counted = [each for each in checks if not each.is_discarded]
+        return Passes(checks, list(self._circumstances(counted, planned, queue.program)))
 
     def _with_follow_ups(self, queue: PassQueue, passes: Passes, preview: Preview) -> Passes:
         if not passes.results:
@@ -246,14 +247,13 @@ class Check:
         self, program: Program, passes: Passes, runner: PassRunner | None = None
     ) -> Capture:
         target, recorder = self._target, runner and runner.recorder
-        checks_bounds = program.compiler and program.compiler.checks_bounds
         used = {each.plan.tool for each in passes.checks}
         return replace(
             passes.captured(self._job, target.digest, self._tree),
             notes=(
                 *(f"To build it, we added {described(each)}." for each in program.remedies),
                 *(recorder.notes if recorder else ()),
-                *(bounds.notes_on(passes.results) if checks_bounds else ()),
+                *(bounds.notes_on(passes.results) if program.checks_bounds else ()),
                 *(notes_on(self._flags, self._sanitizer, used) if self._sanitizer else ()),
             ),
             remedies=tuple(program.remedies),

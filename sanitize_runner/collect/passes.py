@@ -9,7 +9,7 @@ from sanitize_runner.collect.pass_result import PassResult
 from sanitize_runner.logs.files import recording_of
 from sanitize_runner.model.coverage import Coverage, Job
 from sanitize_runner.model.recording import Recording
-from sanitize_runner.model.report import Gap, Run
+from sanitize_runner.model.report import CHECKING, Gap, Run
 from sanitize_runner.recorder import saved
 from sanitize_runner.sources import symbols
 from sanitize_runner.sources.tree import SourceTree
@@ -44,12 +44,13 @@ class Passes:
             idle = Run.covering(Coverage(job=job), purpose="check", label="nothing ran", job=digest)
             runs[idle.id] = idle
         seen = tuple(each for one in self._counted for each in one.observed_as(runs[one.id]))
+        due = (each for each in self._counted if each.plan.purpose in CHECKING)
         return Capture(
             observations=seen,
             runs=(*runs.values(), *filter(None, [self.host_check])),
             gaps=(
                 *(each.model_copy(update={"run": next(iter(runs))}) for each in self.gaps),
-                *(each for check in self.checks for each in check.gaps),
+                *(each for check in due for each in check.gaps),
             ),
             symbols=symbols.resolve((f for each in seen for f in each.sites.frames()), tree),
             recordings={

@@ -44,10 +44,14 @@ class Program:
         """Whether no build so far has failed."""
         return all(build.succeeded for build in self.builds)
 
+    @property
+    def checks_bounds(self) -> bool:
+        return self.compiler is not None and self.compiler.checks_bounds
+
     def build_with_remedies(self, likely_next: Sequence[Variant] = ()) -> None:
         """The first build. What it takes to make that succeed, the later ones get too."""
         for _ in range(_MAX_ROUNDS_OF_REMEDIES):
-            if self.compiler and self.compiler.checks_bounds:
+            if self.checks_bounds:
                 self.build_ahead("bounds-checked")
             for variant in likely_next:
                 self.build_ahead(variant)

@@ -26,7 +26,7 @@ def make_checks(
 ) -> list[PassResult]:
     """`plans` are of the first tool, which decides whether the others can tell us anything."""
     later = {plan: [plan.with_tool(tool) for tool in other_tools] for plan in plans}
-    if (compiler := queue.program.compiler) and compiler.checks_bounds:
+    if queue.program.checks_bounds:
         later[plans[0]].append(bounds.plan_after(plans[0]))
     # With jobs to spare we do not wait for its answer, and drop what it makes worthless.
     at_once = [each for group in later.values() for each in group] if queue.jobs > 1 else []

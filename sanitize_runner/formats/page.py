@@ -15,6 +15,7 @@ from markupsafe import Markup, escape
 from sanitize_runner.formats import highlight, measurements, offers, phrases
 from sanitize_runner.formats.places import place
 from sanitize_runner.model.names import base_name, display_name
+from sanitize_runner.model.report import CHECKING
 from sanitize_runner.model.wording import coordinates, counted
 
 _PACKAGE = Path(__file__).parents[1]
@@ -56,6 +57,7 @@ def environment() -> Environment:
         auto_reload=False,
     )
     jinja.globals.update(
+        checking=CHECKING,
         phrases=phrases,
         measurements=measurements,
         offers=offers,

@@ -12,7 +12,7 @@ from sanitize_runner.knowledge.topics import topic
 from sanitize_runner.model.findings import Finding, GoneFinding, Occurrence, Rival
 from sanitize_runner.model.location import Location
 from sanitize_runner.model.names import display_name, kernel_name
-from sanitize_runner.model.report import Gap, Report
+from sanitize_runner.model.report import CHECKING, Gap, Report
 from sanitize_runner.model.vocabulary import ENDS_THAT_A_FAULT_BRINGS
 from sanitize_runner.model.wording import counted, listed
 
@@ -258,7 +258,7 @@ def gaps(report: Report) -> list[Gap]:
 def unchecked(report: Report) -> list[Unchecked]:
     """The gaps, each said once. First those of runs with no finding, which nothing else shows."""
     origins = Origins(report.runs)
-    names = {r.id: origins.run_name(r) for r in report.runs if r.purpose in ("log", "check")}
+    names = {r.id: origins.run_name(r) for r in report.runs if r.purpose in CHECKING}
     faulty = {run for finding in report.unfolded for run in finding.runs}
     failing = {run for each in report.unfolded if report.fails_gate(each) for run in each.runs}
     alike: dict[object, list[Gap]] = {}

@@ -27,6 +27,8 @@ Purpose = Literal[
     "host-crash",
     "tests",
 ]
+#: A follow-up pass proves nothing, and what it leaves unchecked is no gap.
+CHECKING: tuple[Purpose, ...] = ("log", "check", "bounds")
 
 
 def new_id() -> str:
@@ -148,9 +150,8 @@ class Results(Model):
 
     @property
     def checks(self) -> list[Run]:
-        """Those with a coverage. A follow-up pass proves nothing."""
-        purposes = ("log", "check", "bounds")
-        return [run for run in self.runs if run.purpose in purposes and run.coverage]
+        """Those with a coverage."""
+        return [run for run in self.runs if run.purpose in CHECKING and run.coverage]
 
     @property
     def unfolded(self) -> list[Finding]:

@@ -1,11 +1,16 @@
 """The pass of a build with `-fdevice-sanitize`."""
 
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
 
-from tests.support import BASE, bad_access, failed_call, marked, needs, whole_log
+from sanitize_runner.collect import self_test
+from sanitize_runner.collect.pass_runner import PassRunner
+from sanitize_runner.process.stop import Stop
+from tests.support import BASE, bad_access, failed_call, marked, needs, reasons, whole_log
+from tests.support.stand_in_trials import checked
 
 pytestmark = needs("nvcc")
 SOURCE = """__global__ void fill(float* out) {
@@ -25,20 +30,24 @@ INTO_A_BUFFER = whole_log(OVERRUN, failed_call())
 FALSE_ALARM = bad_access(2, kernel="other", address=BASE << 1, launch=9)
 
 
-@pytest.fixture
-def check(sanitizer):
-    """With an nvcc that claims a version, and lies in one toolkit with the sanitizer."""
-
-    def check(*options, version="13.5.37", home=sanitizer.home, refuses=False):
-        nvcc = Path(home, "bin/nvcc")
-        nvcc.parent.mkdir(parents=True, exist_ok=True)
-        nvcc.write_text(f"""#!/bin/bash
+def toolkit(home, version="13.5.37", *, on_bounds=":"):
+    """An nvcc that claims a version. It runs `on_bounds` when it is asked for such a build."""
+    nvcc = Path(home, "bin/nvcc")
+    nvcc.parent.mkdir(parents=True, exist_ok=True)
+    nvcc.write_text(f"""#!/bin/bash
 [ "$1" = --version ] && exec echo V{version}
-[[ "$*" = *-fdevice-sanitize* ]] && {"exit 1" if refuses else ":"}
+[[ "$*" = *-fdevice-sanitize* ]] && {on_bounds}
 exec {shutil.which("nvcc")} "${{@/-fdevice-sanitize=memcheck/-DBOUNDS}}"
 """)
-        nvcc.chmod(0o755)
-        Path("app.cu").write_text(SOURCE)
+    nvcc.chmod(0o755)
+    Path("app.cu").write_text(SOURCE)
+    return nvcc
+
+
+@pytest.fixture
+def check(sanitizer):
+    def check(*options, version="13.5.37", home=sanitizer.home, refuses=False):
+        nvcc = toolkit(home, version, on_bounds="exit 1" if refuses else ":")
         words = ["--nvcc", nvcc, "--assume-kernels", "--tool=memcheck", *options, "app.cu"]
         return sanitizer.acts_as("13.5").report("--no-verify", *words)
 
@@ -94,3 +103,30 @@ def test_a_later_false_alarm_does_not_take_back_an_overrun(sanitizer, check):
     report = check("--keep-going")
     assert [each.location.line for each in report.findings] == [4]
     assert any("bounds-checked" in note for note in report.notes)
+
+
+def test_excusing_its_finding_does_not_excuse_what_it_left_unchecked(sanitizer, check):
+    sanitizer.plays(INTO_A_BUFFER, "/bounds-checked/")
+    report = check("--fail-on", "never")
+    assert (report.gate, reasons(report)) == ("incomplete", ["context-ended"])
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_check_that_is_stopped_during_it_is_not_complete(sanitizer, monkeypatch, jobs):
+    stop, run = Stop(), PassRunner.run
+    first_has_ended = threading.Event()
+
+    def run_until_it_begins(runner, plan, *words, **options):
+        if plan.purpose == "bounds":
+            first_has_ended.wait(60)
+            stop.interrupt()
+        result = run(runner, plan, *words, **options)
+        first_has_ended.set()
+        return result
+
+    monkeypatch.setattr(PassRunner, "run", run_until_it_begins)
+    monkeypatch.setattr(self_test, "has_passed", lambda sanitizer, tool: True)
+    sanitizer.acts_as("13.5").plays("clean/memcheck-deep.log", "/bounds-checked/", seconds=30)
+    given = dict(nvcc=toolkit(sanitizer.home), tool=["memcheck"], assume_kernels=True, jobs=jobs)
+    with checked(sanitizer, "app.cu", stop=stop, **given) as (_, first, _):
+        assert reasons(first) == ["interrupted"]
