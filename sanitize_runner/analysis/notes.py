@@ -15,6 +15,10 @@ _LOOKS_FOR: dict[Tool, str] = {
     "initcheck": "uninitialized reads",
     "synccheck": "barrier misuse",
 }
+_ONLY_WITH_BOUNDS = (
+    "The access lands in another buffer, so only a build with `-fdevice-sanitize=memcheck` "
+    "shows it."
+)
 
 
 def on_the_check(capture: Capture, *, has_findings: bool) -> Iterator[str]:
@@ -40,8 +44,9 @@ def tools_left(capture: Capture) -> list[Tool]:
 
 
 def with_where_they_show(findings: list[Finding], capture: Capture) -> list[Finding]:
-    """The findings of repeats and of compared builds, each with a note on which showed it."""
+    """The findings of repeats and of several builds, each with a note on which showed it."""
     checks = _checks(capture)
+    bounds_checked = {run.id for run in capture.runs if run.purpose == "bounds"}
     seen_in = defaultdict(set)
     for finding in findings:
         seen_in[finding.id].update(finding.runs)
@@ -49,7 +54,9 @@ def with_where_they_show(findings: list[Finding], capture: Capture) -> list[Find
     def noted(finding: Finding) -> Finding:
         able = [run for run in checks if run.tool == tool_that_finds(finding.kind)]
         showing = [run for run in able if run.id in seen_in[finding.id]]
-        notes = filter(None, [_rate(showing, able), _across_builds(showing, able)])
+        notes = [*filter(None, [_rate(showing, able), _across_builds(showing, able)])]
+        if bounds_checked & seen_in[finding.id]:
+            notes.append(_ONLY_WITH_BOUNDS)
         return finding.model_copy(update={"notes": [*finding.notes, *notes]})
 
     return [noted(finding) for finding in findings]

@@ -64,6 +64,7 @@ def test_an_overrun_into_another_buffer_is_a_finding_that_only_such_a_pass_can_c
     sanitizer.plays(INTO_A_BUFFER, "/bounds-checked/")
     [finding] = (first := check("--keep-going")).findings
     assert (finding.kind, finding.location.line) == ("invalid-access", 4)
+    assert any("-fdevice-sanitize" in note for note in finding.notes)
     Path("first.json").write_text(first.model_dump_json())
     older = check("--baseline", "first.json", version="13.0.88")
     assert (purposes(older), [each.fixed for each in older.gone]) == (["check"], [False])
