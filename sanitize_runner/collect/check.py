@@ -55,7 +55,7 @@ class Rerun:
     variables: Mapping[str, str]
     stdin: StdinSpool | None
     seconds_for_a_pass: float
-    jobs: int
+    jobs: int = 1
 
 
 class Check:

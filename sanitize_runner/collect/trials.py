@@ -3,6 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -123,18 +124,19 @@ class Trials:
             raise Obstacle
         for path, content in candidate.items():
             copy.write(path, marks.put_on(path, content))
-        program = copy.build(tree, self._stop.within(_SECONDS_FOR_A_BUILD))
         check = Check(self._target, self._options_in(mirror), tree, Progress(), self._stop)
-        jobs = turns.passes_at_once if program.is_built and keeps_to_itself(program.compiler) else 1
-        rerun = Rerun(mirror.working_folder, copy.variables, self._stdin, self._time_limit, jobs)
-        if not program.is_built:
-            capture = check.try_out(program, folders, rerun)
-            return Trial(capture, tree, self._why_it_never_builds(copy, program, candidate, tree))
-        if missing := sorted(set(candidate) - copy.compiled(marks)):
-            obstacle = f"the patched {shown(missing[0])} was not compiled"
-            return Trial(replace(_NOTHING, builds=program.builds), tree, obstacle)
-        with turns.gpu:
-            capture = check.try_out(program, folders, rerun)
+        rerun = Rerun(mirror.working_folder, copy.variables, self._stdin, self._time_limit)
+        with closing(copy.build(tree, self._stop.within(_SECONDS_FOR_A_BUILD))) as program:
+            if not program.is_built:
+                capture = check.try_out(program, folders, rerun)
+                why = self._why_it_never_builds(copy, program, candidate, tree)
+                return Trial(capture, tree, why)
+            if missing := sorted(set(candidate) - copy.compiled(marks)):
+                obstacle = f"the patched {shown(missing[0])} was not compiled"
+                return Trial(replace(_NOTHING, builds=program.builds), tree, obstacle)
+            jobs = turns.passes_at_once if keeps_to_itself(program.compiler) else 1
+            with turns.gpu:
+                capture = check.try_out(program, folders, replace(rerun, jobs=jobs))
         try:
             proofs = copy.proofs()
         except Obstacle as obstacle:
@@ -158,8 +160,9 @@ class Trials:
         marks = Marks(candidate)
         for path in candidate:
             copy.write(path, marks.put_on(path, path.read_bytes()))
-        if copy.build(tree, program.stop).is_built:
-            return None
+        with closing(copy.build(tree, program.stop)) as unpatched:
+            if unpatched.is_built:
+                return None
         return self._clause(Obstacle("a copy does not build, even without the patch"))
 
     def _clause(self, error: Exception) -> str:

@@ -4,13 +4,14 @@ import shutil
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 
-from sanitize_runner.collect import self_test
+from sanitize_runner.collect import compiler, program, self_test
 from sanitize_runner.collect.pass_runner import PassRunner
 from sanitize_runner.process.stop import Stop
 from tests.support import BASE, bad_access, failed_call, marked, needs, reasons, whole_log
-from tests.support.stand_in_trials import checked
+from tests.support.stand_in_trials import checked, edit
 
 pytestmark = needs("nvcc")
 SOURCE = """__global__ void fill(float* out) {
@@ -131,3 +132,14 @@ def test_a_check_that_is_stopped_during_it_is_not_complete(sanitizer, monkeypatc
     given = dict(nvcc=toolkit(sanitizer.home), tool=["memcheck"], assume_kernels=True, jobs=jobs)
     with checked(sanitizer, "app.cu", stop=stop, **given) as (_, first, _):
         assert reasons(first) == ["interrupted"]
+
+
+@pytest.mark.parametrize("value", ["2", "undeclared"])
+def test_a_trial_that_ends_without_it_ends_its_build(sanitizer, monkeypatch, value):
+    monkeypatch.setattr(program, "has_an_idle_core", lambda: True)
+    monkeypatch.setattr(compiler, "_CORES", threading.Semaphore(4))
+    sanitizer.acts_as("13.5").plays(whole_log(bad_access()))
+    nvcc = toolkit(sanitizer.home, on_bounds='[[ "$*" = *trial-* ]] && exec sleep 20')
+    with checked(sanitizer, "app.cu", nvcc=nvcc, tool=["memcheck"]) as (trials, _, _):
+        trials.run([edit("app.cu", "= 1;", f"= {value};")])
+        assert "sleep" not in [each.name() for each in psutil.Process().children(recursive=True)]
