@@ -20,6 +20,10 @@ _REACHES_OUT = re.compile(
     r"|syscall|shmget|cu(?:da)?MemGetInfo)(?:at)?(?:64)?(?:_v?2)?"
     r"|_Z\w*(?:fstream|filebuf|filesystem)\w*"
 )
+#: Arrays, the device's heap and its stacks take memory that the recorder does not count.
+_TAKES_UNCOUNTED_MEMORY = re.compile(r"cudaMalloc\w*Array|cu\w*(?:Array(?:3D)?Create|SetLimit)\w*")
+#: Also within a list that nvcc passes on, as in `-Xlinker=-rpath,lib,-lfoo`.
+_LIBRARY = re.compile(r"-l(?!ineinfo).*|--library.*|.*\.(?:a|o|so[.\d]*)")
 #: What another library does, we cannot see.
 _NVIDIAS_LIBRARY = re.compile(r"-l(?:m|pthread|cu(?:da|dart|blas\w*|rand|fft|sparse|solver))")
 
@@ -44,8 +48,11 @@ def keeps_to_itself(compiler: Compiler | None) -> bool:
     """Whether the built program can touch nothing that a second run in its folder would."""
     if not (compiler and compiler.is_divisible):
         return False
-    libraries = (flag for flag in compiler.users_flags if re.match("-l(?!ineinfo)|--library", flag))
-    if not all(map(_NVIDIAS_LIBRARY.fullmatch, libraries)):
+    words = (word for flag in compiler.users_flags for word in re.split("[=, ]", flag))
+    if not all(map(_NVIDIAS_LIBRARY.fullmatch, filter(_LIBRARY.fullmatch, words))):
         return False
     called = search.ask(Path("nm"), "--undefined-only", *map(str, compiler.objects("optimised")))
-    return bool(called) and not any(map(_REACHES_OUT.fullmatch, called.split()))
+    return bool(called) and not any(
+        _REACHES_OUT.fullmatch(name) or _TAKES_UNCOUNTED_MEMORY.fullmatch(name)
+        for name in called.split()
+    )

@@ -1,7 +1,9 @@
 """When passes of one program run side by side."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 import sanitize_runner
@@ -29,6 +31,7 @@ int main(int argc, char** argv) { tell(); sleep(2); tell(); if (argc > 9) { ALSO
 @pytest.mark.parametrize(("gigabytes", "expected"), [([1], 5), ([1, 3], 1), ([30], 1), ([], 1)])
 def test_runs_fit_by_the_most_that_each_process_held(monkeypatch, gigabytes, expected):
     monkeypatch.setattr(gpu, "memory_to_share", lambda: 20 << 30)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1 << 50))
     processes = tuple(Process(1, "app", peak_bytes=size << 30) for size in gigabytes)
     assert runs_that_fit([Recording(processes), None]) == expected
 
@@ -40,6 +43,9 @@ def test_runs_fit_by_the_most_that_each_process_held(monkeypatch, gigabytes, exp
         ("puts(argv[1])", {}, True),
         ("puts(argv[1])", {"jobs": 1}, False),
         ("puts(argv[1])", {"nvcc_flag": ["-lresolv"]}, False),
+        ("puts(argv[1])", {"nvcc_flag": ["-Xlinker=--as-needed,-lresolv"]}, False),
+        ("int cudaMallocArray(); cudaMallocArray()", {}, False),
+        ("int cudaDeviceSetLimit(); cudaDeviceSetLimit()", {}, False),
         ('fopen(argv[1], "w")', {}, False),
         ("return system(argv[1])", {}, False),
     ],
