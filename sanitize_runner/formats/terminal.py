@@ -40,7 +40,7 @@ def render_rest(report: Report, shown: Report, width: int = 80) -> Text:
     return _joined([list(_news(report, shown, width)), *_patches(report, width)])
 
 
-def render_first_look(finding: Finding, width: int = 80) -> Text:
+def render_first_look(finding: Finding, width: int) -> Text:
     """A finding in a few lines, while the check goes on."""
     lead = Text(printable(f"sanitize-runner: found: {phrases.title_and_place(finding)}"))
     cause = row(phrases.cause_label(finding), phrases.cause(finding), width)

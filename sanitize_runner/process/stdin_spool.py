@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sanitize_runner.errors import reason
 
+_STDIN = 0
 _READ = 1 << 16
 _POLL_SECONDS = 0.05
 
@@ -17,8 +18,7 @@ _POLL_SECONDS = 0.05
 class StdinSpool:
     """Reads only as far as some pass has room for, so input that never ends costs nothing."""
 
-    def __init__(self, spool: Path, source: int = 0) -> None:
-        self._source = source
+    def __init__(self, spool: Path) -> None:
         self._spool = spool
         self._spool.touch()
         self._has_ended = False
@@ -57,9 +57,9 @@ class StdinSpool:
     def _spool_more(self) -> None:
         with self._lock:
             try:
-                if self._has_ended or not select.select([self._source], [], [], _POLL_SECONDS)[0]:
+                if self._has_ended or not select.select([_STDIN], [], [], _POLL_SECONDS)[0]:
                     return
-                data = os.read(self._source, _READ)
+                data = os.read(_STDIN, _READ)
             except OSError:  # there is no standard input
                 data = b""
             try:
