@@ -90,7 +90,6 @@ def of_a_region(
         measured=measured,
         allocation=allocation,
         allocated_by=measured.allocated_by if measured else logged_by,
-        declared_at=region.span if region.space not in ("unknown", "null") else None,
         freed_at=freed if isinstance(freed, Span) else None,
     )
     return _as_python_knows_it(culprit)

@@ -104,8 +104,7 @@ class Culprit:
     #: Its start and size, where the log or the recorder states them.
     allocation: Allocation | None = None
     allocated_by: Stack = ()
-    #: By the source: its allocation or declaration, and its free.
-    declared_at: Span | None = None
+    #: By the source.
     freed_at: Span | None = None
 
 

@@ -156,7 +156,7 @@ class ExpressionLowering(ABC):
                 return forms.Construct(span, self.type(part("type")), self.listed(part("value")))
             case "new_expression":
                 given, size = self.listed(part("arguments")), part("declarator")
-                value = forms.Construct(span, self.type(part("type")), given, is_braced=False)
+                value = forms.Construct(span, self.type(part("type")), given)
                 return forms.New(span, value, self._part(size, "length") if size else None)
             case "lambda_expression":
                 return forms.Lambda(span, self.lambda_function(node), self._captures(node))
@@ -172,7 +172,7 @@ class ExpressionLowering(ABC):
         function = node.child_by_field_name("function")
         given = self.listed(node.child_by_field_name("arguments"))
         if function and function.type in _BUILT_IN:
-            return forms.Construct(span, self.type(function), given, is_braced=False)
+            return forms.Construct(span, self.type(function), given)
         callee = self._part(node, "function")
         if isinstance(callee, forms.Name) and callee.name in _CASTS and callee.template and given:
             target = callee.template[0]

@@ -118,8 +118,7 @@ class Lowering(ExpressionLowering):
         )
 
     def _initializer(self, node: Node) -> forms.Construct:
-        is_braced = node.type == "initializer_list"
-        return forms.Construct(self.parsed.span(node), forms.AUTO, self.listed(node), is_braced)
+        return forms.Construct(self.parsed.span(node), forms.AUTO, self.listed(node))
 
     def lambda_function(self, node: Node) -> forms.Function:
         span, part = self.parsed.span(node), node.child_by_field_name
@@ -182,7 +181,7 @@ class Lowering(ExpressionLowering):
         again = Lowering(self.parsed.as_call(parameters))
         variable = next(again.definitions(again.parsed.root), None)
         if isinstance(variable, Variable) and isinstance(call := variable.value, forms.Call):
-            return forms.Construct(call.span, forms.AUTO, call.arguments, is_braced=False)
+            return forms.Construct(call.span, forms.AUTO, call.arguments)
         return forms.Unknown(self.parsed.span(parameters))
 
     def statement(self, node: Node) -> Statement:

@@ -163,7 +163,6 @@ class Construct(Expression):
 
     type: TypeForm
     arguments: tuple[Expression, ...]
-    is_braced: bool = True
 
 
 @dataclass(eq=False)

@@ -46,7 +46,7 @@ class SourceTree:
         self.too_large: set[Path] = set()
         self.searched_in_part: list[Path] = []
         self.candidates = cache(self._candidates)
-        self._read = cache(self._read_once)
+        self._files: dict[Path, SourceFile | None] = {}
         self._patches: Mapping[Path, bytes] = {}
         self._mirror: Path | None = None
 
@@ -96,6 +96,12 @@ class SourceTree:
     def namesakes(self, name: str) -> list[Path]:
         """The files of this base name below the roots."""
         return self._allowed(Path(folder, name) for folder in self._folders_by_name.get(name, []))
+
+    def _read(self, path: Path) -> SourceFile | None:
+        """Files are told apart by identity, so threads that read one at once must agree on it."""
+        if path not in self._files:
+            self._files.setdefault(path, self._read_once(path))
+        return self._files[path]
 
     def _read_once(self, path: Path) -> SourceFile | None:
         if path in self._patches:

@@ -1,3 +1,5 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -59,3 +61,12 @@ def test_paths_are_also_given_from_the_top_of_the_repository(monkeypatch):
 def test_a_source_is_read_as_a_log_is(encoding):
     Path("a.cu").write_bytes("// é\r\nv[i] = 1;\r\n".encode(encoding))
     assert SourceTree([Path()]).find("a.cu").lines == ["// é", "v[i] = 1;"]
+
+
+def test_threads_that_read_a_file_at_once_get_one_object(monkeypatch):
+    write("k.cu")
+    both_are_reading, read = threading.Barrier(2), Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: (both_are_reading.wait(5), read(path))[1])
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(SourceTree([Path.cwd()]).find, ["k.cu"] * 2)
+    assert first is second is not None
