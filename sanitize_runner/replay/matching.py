@@ -202,7 +202,7 @@ class Matcher:
         return known or Solver(access, thread).reaching(offset, width, element)
 
     def _dumped(self, access: Access, logged: Logged) -> dict[Term, int]:
-        """The data in the index, where a core dump has that very thread's variables."""
+        """The data in the index and its guards, where a core dump has that very thread's."""
         if not self.dump or (self.dump.block, self.dump.thread) != (logged.block, logged.thread):
             return {}
         held = {
@@ -213,7 +213,8 @@ class Matcher:
         }
         return {
             term.bare: held[term.name]
-            for term in access.pointer.offset.walk()
+            for each in (access.pointer.offset, *access.context.guards)
+            for term in each.walk()
             if term.name in held and term.bare.operator == "load"
         }
 

@@ -99,6 +99,8 @@ class Solver:
         if slope:
             best = pins[term] + (wanted - self._unwrapped(pins)) // slope
             guesses = [best, best + 1, *range(best - 1, best - (8 if rest else 2), -1)]
+        if term.operator == "load" and 0 < term.width.bits < 32:  # no more than its type can hold
+            guesses = [int(term.width.wrap(each)) for each in guesses]
         is_counter = term.operator in COUNTERS
         for guess in dict.fromkeys([*guesses, *(_FIRST_TURNS if is_counter else [pins[term]])]):
             if self._trials >= MAX_TRIALS:

@@ -4,6 +4,7 @@ That one pass stands for every turn: a counter becomes `start + step * turn`, an
 the loop changes becomes unknown. So a replay's cost follows the code's size, not the data's.
 """
 
+from bisect import bisect_left
 from dataclasses import replace
 
 from sanitize_runner.replay.events import Departure, Step
@@ -20,7 +21,7 @@ from sanitize_runner.replay.memory import (
 )
 from sanitize_runner.replay.objects import array_of
 from sanitize_runner.replay.state import UNREAD, all_of
-from sanitize_runner.replay.terms import INT, Term, apply, constant, given
+from sanitize_runner.replay.terms import INT, REAL, Term, Valuation, apply, constant, given
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span, Statement
 
@@ -29,6 +30,7 @@ _SPACES: dict[forms.Storage, Space] = {
     "dynamic-shared": "dynamic-shared",
     "device": "device",
 }
+_MAX_TURNS = 1 << 31
 _LEAVES_FOR_GOOD = {"exit", "_Exit", "_exit", "abort", "__trap"}
 
 
@@ -166,15 +168,33 @@ class Statements(Expressions):
         else:
             turn = given("turn" if self.on_device else "unknown", span=loop.span, name="turn")
             changes = self._scout(loop)
+            starts = {cell: cell.value for cell in changes}
             for cell, after in changes.items():
-                counter = _counter(cell.value, after, turn, changes)
+                counter = _counter(cell.value, after, turn, starts)
                 self.set(cell, counter or self._in_any_turn(cell, loop.span))
             during = {cell: cell.value for cell in changes}
+            self._has_broken = False
             self._turn(loop)
+            turns = self._turns_of(loop, turn, before)
             for cell, value in during.items():
                 if isinstance(value, Term):
-                    self.set(cell, value)
+                    last = turns and _counter(starts[cell], changes[cell], turns, starts)
+                    self.set(cell, last or value)
         self.guards, self._has_broken = before, had_broken
+
+    def _turns_of(self, loop: forms.Loop, turn: Term, before: tuple[Term, ...]) -> Term | None:
+        """How many it makes, where its test alone ends it, and alike for all threads."""
+        is_plain = self.on_device and loop.condition and loop.tests_first and not self._has_broken
+        test = self.guards[len(before)] if is_plain else None
+        if not test or turn not in test.inputs or Valuation({turn: 0})(test) is None:
+            return None
+        is_real = any(each.width == REAL for each in test.walk())
+        if is_real or test.bare.operator not in ("<", "<=", ">", ">="):
+            return None
+        turns = bisect_left(
+            range(_MAX_TURNS), True, key=lambda n: not Valuation({turn: n}, wraps=False)(test)
+        )
+        return constant(turns) if turns < _MAX_TURNS else None
 
     def _turn(self, loop: forms.Loop) -> None:
         if loop.condition and loop.tests_first:
@@ -216,10 +236,10 @@ def differs_by_thread(term: Term) -> bool:
     return any(each.operator in ("thread", "lane") for each in term.walk())
 
 
-def _counter(start: Value, after: Value, turn: Term, changing: dict[Cell, Value]) -> Value | None:
+def _counter(start: Value, after: Value, turn: Term, starts: dict[Cell, Value]) -> Value | None:
     """The value in any turn, where each turn adds, multiplies or divides by the same amount."""
     if isinstance(start, Pointer) and isinstance(after, Pointer) and start.region is after.region:
-        offset = _counter(start.offset, after.offset, turn, changing)
+        offset = _counter(start.offset, after.offset, turn, starts)
         return replace(start, offset=offset if isinstance(offset, Term) else given("unknown"))
     if not (isinstance(start, Term) and isinstance(after, Term)):
         return None
@@ -231,7 +251,7 @@ def _counter(start: Value, after: Value, turn: Term, changing: dict[Cell, Value]
     sign, (first, step) = update.operator, update.operands
     if first is not start:
         step = first if sign in ("+", "*") else start
-    changed = {cell.value for cell in changing}
+    changed = set(starts.values())
     if any(each in changed or each.operator == "load" for each in step.walk()):
         return None
     if sign not in ("+", "-", "<<", ">>", "*", "/"):
