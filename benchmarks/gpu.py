@@ -46,7 +46,7 @@ CASES = [
             "Flood in a binary": (DIAGNOSIS, True),
             "The same, to the diagnosis": (DIAGNOSIS, False),
         },
-        1,
+        3,
         ("480", "640"),
     ),
 ]

@@ -50,11 +50,13 @@ _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
     sizes.count_in_bytes,
     sizes.last_chunk,
     sizes.one_more,
+    sizes.rounded_down,
     sizes.too_small,
     sizes.wrong_unit,
     stride.wrong_stride,
     swaps.buffers,
     swaps.counts,
+    swaps.grid_sides,
 )
 
 

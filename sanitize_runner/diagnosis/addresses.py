@@ -116,7 +116,9 @@ def outside(case: Case) -> Iterator[Hypothesis]:
             likely_if(near.gap < width),
         ).backed_by(-(near.gap > _CLOSE_BEFORE))
     elif near:
-        yield suppose("past-end", likely_if(near.gap < max(width, abs(step or 0))))
+        # A bounds-checked build also reports accesses that land inside another buffer.
+        is_beyond = near.offset + width > near.allocation.size
+        yield suppose("past-end", likely_if(is_beyond and near.gap < max(width, abs(step or 0))))
         if not case.suspects and step and step >= width and near.reach.highest > near.reach.lowest:
             reason = "run-of-threads" if step == width else "run-of-strides"
             yield suppose(reason, "possible", step=step, width=width)

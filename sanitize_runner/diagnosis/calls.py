@@ -165,6 +165,8 @@ def bad_copy(case: Case) -> Iterator[Hypothesis]:
     confidence: Confidence = "certain" if end and end.buffer.measured else "likely"
     if end and end.is_freed:
         yield pointer.used_after_free(case, confidence, end.buffer.freed_at)
+    elif index := _offset_in_bytes(case):
+        yield suppose("offset-in-bytes", likely_if(end), index.span, index=index)
     elif end:
         yield suppose("copy-too-long", confidence, at, length=_length(case), room=end.room)
     if failed := case.failed_allocation:
@@ -180,6 +182,13 @@ def bad_copy(case: Case) -> Iterator[Hypothesis]:
                 yield suppose("copy-direction", "likely", at, host=name, direction=direction)
     if not case.failed_allocation:
         yield suppose("bad-copy", likely_if(not case.is_error("InvalidValue")), at)
+
+
+def _offset_in_bytes(case: Case) -> Term | None:
+    call = case.host.call
+    ends = filter(None, [call.destination, call.source]) if isinstance(call, Transfer) else ()
+    offsets = (each.offset for each in ends if each.region.space == "device")
+    return next(filter(None, map(tracing.scaled_twice, offsets)), None)
 
 
 def bad_pitch(case: Case) -> Iterator[Hypothesis]:

@@ -78,7 +78,8 @@ def _is_rounded_up(overrun: Overrun, axis: Axis) -> bool:
 def _place_for_a_guard(overrun: Overrun, axis: Axis) -> Span:
     """An early return goes before the first use of the index; but never before a barrier."""
     access, run = overrun.match.access, overrun.run
-    if "turn" in axis.kinds or any(isinstance(each, Barrier) for each in run.events):
+    is_a_tile = "turn" in axis.kinds or (axis.kinds == {"thread"} and overrun.footprint.constant)
+    if is_a_tile or any(isinstance(each, Barrier) for each in run.events):
         return access.span
     tests = (each for each in overrun.footprint.bounds if overrun.arguments_in(each.limit))
     if partial := next((each.test.span for each in tests if _has_threads(each.test)), None):
@@ -111,7 +112,7 @@ def inclusive(overrun: Overrun) -> Iterator[Hypothesis]:
         axes = [axis for axis in axes if axis.kinds != {"turn"}]
     if overrun.match.offset < 0:
         return
-    yield from _inclusive_clamp(overrun)
+    yield from list(_inclusive_choice(overrun)) or _inclusive_clamp(overrun)
     if not axes:
         yield from _inclusive_range(overrun)
         return
@@ -152,6 +153,23 @@ def _inclusive_clamp(overrun: Overrun) -> Iterator[Hypothesis]:
             is_a_helpers = limit and limit.operator == "parameter" and not _is_passed(limit)
             at = limit.span if limit and is_a_helpers else clamp.span
             yield suppose("inclusive-clamp", overrun.confidence(), at, clamp=clamp, limit=limit)
+
+
+def _inclusive_choice(overrun: Overrun) -> Iterator[Hypothesis]:
+    """As with `if (y > h) y = ...`, which mirrors or wraps every index but the count itself."""
+    match = overrun.match
+    reaches = overrun.case.fault.evidence.reaches.values()
+    furthest = max(each.highest for each in reaches) - match.start
+    for axis in overrun.footprint.axes:
+        for choice in (a.term for a, _ in axis.subject.parts if a.term.operator == "?"):
+            test, *arms = choice.operands
+            test, count = test.bare, match.at_fault(choice) or 0
+            sides = test.operands if test.operator in ("<", "<=", ">", ">=") else ()
+            is_let_through = [match.at_fault(each) for each in sides] == [count, count]
+            is_mended = any(match.at_fault(each) != count for each in arms)
+            is_the_last = overrun.size == count * axis.stride > furthest - axis.stride
+            if is_let_through and is_mended and is_the_last and not all(s.varies for s in sides):
+                yield _too_inclusive(overrun, test, overrun.confidence())
 
 
 def _top_of(clamp: Term, overrun: Overrun) -> Term | None:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
-from sanitize_runner.replay.terms import Term, Valuation
+from sanitize_runner.replay.terms import COUNTERS, Term, Valuation
+from sanitize_runner.sources.forms import Loop
 
 
 def wrapped(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -40,5 +41,49 @@ def _first_to_wrap(overrun: Overrun, narrow: Valuation) -> Term | None:
 
 def negative(overrun: Overrun) -> Iterator[Hypothesis]:
     match = overrun.match
-    if match.offset < 0 and not overrun.has_data:
-        yield suppose("negative-index", overrun.confidence(), match.access.span)
+    if match.offset >= 0:
+        return
+    if remainder := _negative_remainder(overrun):
+        # Whatever the data was, only this remainder can have made the index negative.
+        is_placed = match.region.measured and not overrun.case.is_ambiguous
+        confidence = "likely" if is_placed else overrun.confidence()
+        yield suppose("negative-remainder", confidence, remainder.span, remainder=remainder)
+    elif not overrun.has_data:
+        tested = (each for each in open_below(overrun) if (match.at_fault(each[1]) or 0) < 0)
+        if found := next(tested, None):
+            test, index = found
+            yield suppose(
+                "one-sided-guard", overrun.confidence(), test.span, test=test, index=index
+            )
+        else:
+            yield suppose("negative-index", overrun.confidence(), match.access.span)
+
+
+def _negative_remainder(overrun: Overrun) -> Term | None:
+    """Of a difference, as in `(i - 1) % n`. That of a marker or of a hash is another matter."""
+    match = overrun.match
+    for term in match.access.pointer.offset.walk():
+        if term.operator == "%" and term.span and (value := match.at_fault(term) or 0) < 0:
+            parts = list(term.operands[0].walk())
+            is_a_step = any(each.operator == "-" and each.span for each in parts)
+            is_scaled = any(each.operator == "*" and each.loads for each in parts)
+            if is_a_step and not is_scaled and -value < (match.values(term.operands[1]) or 0):
+                return term
+    return None
+
+
+def open_below(overrun: Overrun) -> Iterator[tuple[Term, Term]]:
+    """The tests that limit from above, and only so, an index that starts below 0; each with it."""
+    bounds = overrun.footprint.bounds
+    subjects = {each.subject for each in bounds}
+    steps = (each.statement for each in overrun.match.access.context.path)
+    # A loop from `-r` to `r` is meant to start there.
+    tests_of_loops = {s.condition.span for s in steps if isinstance(s, Loop) and s.condition}
+    for bound in (each for each in bounds if each.subject * -1 not in subjects):
+        index = next((each for each in bound.test.operands if each.varies), None)
+        if not index or bound.limit.varies or bound.test.span in tests_of_loops:
+            continue
+        firsts = {each: 0 for each in index.inputs if each.operator in COUNTERS}
+        is_upper = overrun.footprint.sums(index).varying == bound.subject
+        if is_upper and (overrun.match.values.pinning(firsts)(index) or 0) < 0:
+            yield bound.test, index

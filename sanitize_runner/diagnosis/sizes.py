@@ -146,6 +146,20 @@ def one_more(overrun: Overrun) -> Iterator[Hypothesis]:
         yield suppose("one-more-item", overrun.confidence(), overrun.size_at)
 
 
+def rounded_down(overrun: Overrun) -> Iterator[Hypothesis]:
+    """The kernel packs so many items into an element, and the size leaves out the last few."""
+    values, size = overrun.match.values, overrun.size_term
+    if not size or overrun.excess != overrun.footprint.item:
+        return
+    packing = (t for t in overrun.match.access.pointer.offset.walk() if t.varies)
+    divisors = {tracing.divisor_of(each, values) for each in packing} - {None}
+    for division in filter(None, map(tracing.rounds_down, size.walk())):
+        count, divisor = map(values, division.operands)
+        if count and divisor in divisors and count % (divisor or 1):
+            yield suppose("size-rounds-down", overrun.confidence(), division.span, size=division)
+            return
+
+
 def last_chunk(overrun: Overrun) -> Iterator[Hypothesis]:
     """The host walks through the buffer in steps, and gives the last one a whole step's count."""
     footprint, counts = overrun.footprint, _counts(overrun)

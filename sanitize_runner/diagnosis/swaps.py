@@ -1,4 +1,4 @@
-"""Explanations in which two arguments of the launch have changed places."""
+"""Explanations in which two values of the launch have changed places."""
 
 import re
 from collections.abc import Iterator
@@ -53,6 +53,24 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
             first_value=values(first),
             second_value=values(second),
         )
+
+
+def grid_sides(overrun: Overrun) -> Iterator[Hypothesis]:
+    """With as many blocks across as there are down, and the other way round, all would fit."""
+    across, down = overrun.run.grid_size[:2]
+    x, y = overrun.match.values(across), overrun.match.values(down)
+    if not (x and y and x != y and across.span and down.span and (overrun.excess or 0) > 0):
+        return
+    if any(_has_a_block(each.test) for each in overrun.footprint.bounds):
+        return  # then it is the guard's limit that is too high, whatever the grid
+    pins = {across: y, down: x}
+    after = [Peer(overrun.supposing(pins, each), size) for each, size in overrun.peers]
+    tiled = (p.footprint.access.pointer for p in after)
+    filled = {p.footprint.access.pointer.region for p in after if p.footprint.fills(p.size)}
+    suits_all = all(each.region in filled for each in tiled if _has_a_block(each.offset))
+    if suits_all and overrun.supposing(pins).fills(overrun.size):
+        places = {"first_at": across.span, "second_at": down.span}
+        yield suppose("swapped-grid", overrun.confidence(), across.span, x=x, y=y, **places)
 
 
 def buffers(overrun: Overrun) -> Iterator[Hypothesis]:

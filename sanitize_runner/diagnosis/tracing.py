@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sanitize_runner.replay.events import Allocate, HostCall
 from sanitize_runner.replay.host import HostRun
 from sanitize_runner.replay.memory import Region
-from sanitize_runner.replay.terms import LABELS, Term
+from sanitize_runner.replay.terms import LABELS, Term, Valuation
 from sanitize_runner.sources.forms import Span
 from sanitize_runner.sources.program import Program
 
@@ -34,7 +34,8 @@ def made_at(
     while term not in shared and term.operands:
         if term.operator in LABELS and term.span:
             is_local = program.function_at(term.span.source, term.span.line) is not None
-            if term.operator == "variable" and (is_scaled or not is_local):
+            is_a_copy = term.operands[0].operator == "parameter"  # as a constructor's field is
+            if term.operator == "variable" and not is_a_copy and (is_scaled or not is_local):
                 break
             at = term.span
         elif term.operator == "*" and term.operands[1].bare.operator == "sizeof":
@@ -88,6 +89,22 @@ def telling_span(call: HostCall, host: HostRun) -> Span:
 
 def is_quotient(term: Term | None) -> bool:
     return term is not None and any(each.operator in ("/", ">>") for each in term.walk())
+
+
+def divisor_of(term: Term, values: Valuation) -> int | None:
+    by = values(term.operands[1]) if term.operator in ("/", ">>") else None
+    return 1 << by if by and term.operator == ">>" and 0 < by < 64 else by
+
+
+def scaled_twice(offset: Term) -> Term | None:
+    """An index that is in bytes already, though its pointer steps by whole elements."""
+    for step in (each for each in offset.walk() if each.operator == "*" and not each.span):
+        index, element = step.operands
+        is_wide = element.operator == "sizeof" and element.value != 1
+        is_a_product = index.bare.operator in ("*", "sizeof")
+        if is_wide and is_a_product and any(s.value == element.value for s in sizeofs_in(index)):
+            return index
+    return None
 
 
 def first_of(term: Term) -> Term:

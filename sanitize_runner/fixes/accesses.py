@@ -16,6 +16,7 @@ from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
 
 _NO_SUM = re.compile(r"(?i:min|max)\w* ?\(|[*/&^]=|atomicAnd")
+_MOVES_0 = re.compile(r"\b_*(?:exp|pow|log|cos|r?sqrt)(?:2|10|h)?f? ?\(")
 _KEEP_A_ZERO = {"+", "*", "cast", "variable", "parameter", "load", "unknown"}
 
 
@@ -88,6 +89,9 @@ def is_only_summed(mending: Mending) -> bool:
         return is_other and any(each.loads for each in tested)
 
     is_spelled = any(each and _NO_SUM.search(each.span.text) for each in functions)
+    # What a loop sums up has lost its terms, so there the code itself must tell.
+    steps = (step.statement for each in run.accesses for step in each.context.path)
+    is_spelled |= any(isinstance(s, forms.Loop) and _MOVES_0.search(s.span.text) for s in steps)
     return not is_spelled and not any(is_harmful(part) for term in terms for part in term.walk())
 
 

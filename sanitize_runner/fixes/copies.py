@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis import culprit, tracing
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
+from sanitize_runner.fixes.written import Written, grouped
 from sanitize_runner.replay.events import Access, Allocate, HostCall, Launch, Transfer
 from sanitize_runner.replay.memory import Pointer, Region
 from sanitize_runner.replay.terms import Term
@@ -53,6 +54,27 @@ def shorten(mending: Mending) -> Iterator[Fix]:
         edit = Edit(size.span, code) if code else None
         follows = is_unscaled or (others == [length] and is_the_buffer_meant)
         yield Fix(f"Make room for all that is copied, `{code}`.", [edit], follows)
+
+
+def offset_in_elements(mending: Mending) -> Iterator[Fix]:
+    """A variable that holds it may rightly be in bytes elsewhere."""
+    term = mending.hypothesis.term("index")
+    if not (term and (index := mending.written(term)) and index.sign == "*"):
+        return
+    counts = [each for each in _factors(index) if not each.is_a_size_of]
+    code = " * ".join(grouped(each.text) for each in counts)
+    if any(tracing.sizeofs_in(each.term) for each in counts):
+        code = f"{index.text} / sizeof({tracing.sizeofs_in(term)[0].name})"
+    yield Fix(f"Step by `{code}` elements.", [Edit(index.span, code)], term.operator == "*")
+
+
+def _factors(product: Written) -> Iterator[Written]:
+    """Through the variables that hold a size in bytes."""
+    inner = product.definition if tracing.sizeofs_in(product.term) else None
+    if (inner or product).sign == "*":
+        yield from (f for each in (inner or product).operands for f in _factors(each))
+    else:
+        yield product
 
 
 def _has_an_unfetched(mending: Mending, length: int | None) -> bool:

@@ -90,11 +90,18 @@ def free_once(mending: Mending) -> Iterator[Fix]:
 
 
 def free_by_its_start(mending: Mending) -> Iterator[Fix]:
-    if free := _failed_free(mending):
-        given = free.arguments[0].span
-        starts = mending.names(given).pointers_to(free.pointer.region)
-        if start := next((each for each in starts if each != given.text), None):
-            yield Fix(f"Free `{start}`, not `{given.text}`.", [Edit(given, start)])
+    if not (free := _failed_free(mending)):
+        return
+    given, twin = free.arguments[0].span, mending.case.whole_twin_of(free.pointer.region)
+    frees = (each for each in mending.case.whole_host.all(Free) if each.span != free.span)
+    if twin and any(f.pointer.region is twin.region and f.pointer.offset.value == 0 for f in frees):
+        statement = mending.statement(free.span)
+        summary = f"Leave `{given.text}` to the free of the whole buffer."
+        yield Fix(summary, [statement.removed() if statement else None])
+        return
+    starts = mending.names(given).pointers_to(free.pointer.region)
+    if start := next((each for each in starts if each != given.text), None):
+        yield Fix(f"Free `{start}`, not `{given.text}`.", [Edit(given, start)])
 
 
 def free_by_its_own_call(mending: Mending) -> Iterator[Fix]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from sanitize_runner.diagnosis import tracing
+from sanitize_runner.diagnosis import index, tracing
 from sanitize_runner.fixes import accesses, losses
-from sanitize_runner.fixes.edits import Fix
+from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written
 from sanitize_runner.replay.footprint import Axis, Footprint
@@ -53,6 +53,36 @@ def require_both(mending: Mending) -> Iterator[Fix]:
         yield Fix(f"Write `{sign}` for `{test.sign}`.", [test.with_sign(sign)])
 
 
+def limit_both_ends(mending: Mending) -> Iterator[Fix]:
+    """Of every dimension: a column below 0 lands in the row before, where no tool sees it."""
+    edits = []
+    for term, subject in index.open_below(mending.overrun):
+        test = mending.written(term)
+        part = next((p for p in test.operands if p.term is subject), None) if test else None
+        if not (test and part):
+            return
+        holds_within = (test.sign[0] == "<") == (part is test.operands[0])
+        lead = f"{part.text} >= 0 && " if holds_within else f"{part.text} < 0 || "
+        edits.append(Edit.before(test.span, lead))
+    follows = _is_over_a_window(mending) and not _has_another_way(mending)
+    yield Fix("Test the lower end too.", edits, follows)
+
+
+def _is_over_a_window(mending: Mending) -> bool:
+    """The guard is there for its edges. A plain `i - 1` may instead be a slip of its own."""
+    subject = mending.hypothesis.term("index")
+    return subject is not None and {"turn"} < {t.operator for t in subject.inputs if t.varies}
+
+
+def _has_another_way(mending: Mending) -> bool:
+    """What is read in the item's place beyond the upper end, such as the last, suits no other."""
+    overrun, test = mending.overrun, mending.hypothesis.term("test")
+    own = set(overrun.match.access.context.guards)
+    alike = overrun.run.accesses_to(overrun.match.region)
+    others = (guard for each in alike for guard in set(each.context.guards) - own)
+    return any(term is test for guard in others for term in guard.walk())
+
+
 def _rooms(mending: Mending) -> Iterator[tuple[Axis, int]]:
     """How many values each dimension has room for: up to the next one's step, or to the end."""
     overrun = mending.overrun
@@ -66,13 +96,19 @@ def _limit(mending: Mending, axis: Axis, room: int) -> _Limit | None:
     variable = overrun.name_of(axis)
     parts = (p for p in accesses.index_parts(mending) if sums(p.term).varying == axis.subject)
     code = variable.name if variable else next((each.text for each in parts), None)
+    count = axis.count
+    if count and (start := overrun.footprint.constant) and axis.kinds == {"thread"}:
+        # A last tile starts part of the way in, so it is the whole index that must be tested.
+        whole = accesses.indices_of(mending)[:1] if len(overrun.footprint.axes) == 1 else []
+        variable, code = None, next((each.text for each in whole), None)
+        count += start // axis.stride
     at = variable.span if variable and variable.span else overrun.match.access.span
     # Of several values that are equal, the length is the one that the grid was cut to.
     in_the_grid = [each for each in axis.blocks.walk() if each.span] if axis.blocks else []
     passed = [each for each in overrun.run.arguments if each.bare in in_the_grid]
     if not room:
         length = mending.names(at).of(passed[0]) if len(passed) == 1 else None
-    elif (axis.count or room) < room:
+    elif (count or room) < room:
         length = None
     else:
         # Where the kernel is told no length, only one that is fixed can be written out.

@@ -10,7 +10,10 @@ from sanitize_runner.replay.library import PITCH
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources.forms import Span
 
-_NARROW_TYPE = re.compile(r"\b(?:unsigned int|unsigned|int|u?int32_t|uint)(?=\s+\w+\s*[={])")
+_NARROW_TYPE = re.compile(
+    r"\b(?:(?:unsigned )?(?:short int|short|int)|unsigned|u?int(?:16|32)_t|uint|ushort)"
+    r"(?=\s+\w+\s*[={])"
+)
 
 
 def step_by(mending: Mending) -> Iterator[Fix]:
@@ -58,6 +61,14 @@ def _element_type(mending: Mending) -> str:
     return mending.overrun.match.access.pointer.target.name
 
 
+def keep_the_remainder_positive(mending: Mending) -> Iterator[Fix]:
+    remainder = mending.written(mending.hypothesis.term("remainder"))
+    if remainder and remainder.operands:
+        length = grouped(remainder.operands[1].text)
+        edit = remainder.replaced_by(f"({remainder.text} + {length}) % {length}")
+        yield Fix(f"Wrap a negative `{remainder.text}` round.", [edit])
+
+
 def widen(mending: Mending) -> Iterator[Fix]:
     """The overflowing operation, and the variables that its result passes through."""
     overflowing, overrun = mending.hypothesis.term("term"), mending.overrun
@@ -65,7 +76,7 @@ def widen(mending: Mending) -> Iterator[Fix]:
     roots = [overrun.match.access.pointer.offset, *filter(None, [overrun.size_term])]
     if overflowing:
         holders = (
-            t for t in _holders(overflowing, roots) if any(_needs_64_bits(v(t), t) for v in threads)
+            t for t in _holders(overflowing, roots) if any(_is_too_narrow(v(t), t) for v in threads)
         )
         yield _widened(mending, overflowing, holders).provided(
             not _is_a_hash(overflowing, roots[0])
@@ -86,14 +97,15 @@ def _holders(value: Term, roots: list[Term]) -> Iterator[Term]:
 
 
 def _widened(mending: Mending, overflowing: Term, holders: Iterable[Term]) -> Fix:
-    type = "long long" if overflowing.width.is_signed else "size_t"
+    bits, is_signed = overflowing.width
+    type = "int" if bits < 32 else "long long" if is_signed else "size_t"
     edits = [_retyped(mending, each.span, type) for each in holders if each.span]
     if overflowing.operator != "cast":
         operation = mending.written(overflowing)
         edits.append(
             _cast(operation.operands[0], type) if operation and operation.operands else None
         )
-    return Fix(f"Compute `{overflowing.text}` in 64 bits.", edits)
+    return Fix(f"Compute `{overflowing.text}` in {32 if bits < 32 else 64} bits.", edits)
 
 
 def _is_a_hash(product: Term, offset: Term) -> bool:
@@ -102,7 +114,7 @@ def _is_a_hash(product: Term, offset: Term) -> bool:
     return is_folded and any(each.bare.operator == "constant" for each in product.operands)
 
 
-def _needs_64_bits(value: int | None, holder: Term) -> bool:
+def _is_too_narrow(value: int | None, holder: Term) -> bool:
     return value is not None and holder.width.wrap(value) != value
 
 

@@ -18,7 +18,9 @@ def add_a_free(mending: Mending) -> Iterator[Fix]:
     if not (made and whole.saw_every_free):
         return
     free = next((each for each in whole.all(Free) if each.pointer.region is made.region), None)
-    if not free:
+    if fix := _before_it_is_replaced(mending, made):
+        yield fix
+    elif not free:
         yield next(_beside_the_others(mending, made), None) or _at_the_end(mending, made)
     elif len(loops_around(free)) < len(loops_around(made)):
         yield _in_each_turn(mending, made, free)
@@ -38,8 +40,35 @@ def _freeing(mending: Mending, made: Allocate, model: HostCall, at: Span) -> tup
         return None
     last_word = re.split(r"\W", name)[-1]
     is_const = re.search(rf"const \w+ ?\*[\w ]*\b{last_word};", at.source.text)
-    free = "cudaFreeHost" if made.region.space == "pinned" else "cudaFree"
-    return name, checked_like(mending, model, f"{free}({'(void*)' * bool(is_const)}{name})")
+    call = f"{_call_that_frees(made)}({'(void*)' * bool(is_const)}{name})"
+    return name, checked_like(mending, model, call)
+
+
+def _call_that_frees(made: Allocate) -> str:
+    return "cudaFreeHost" if made.region.space == "pinned" else "cudaFree"
+
+
+def _before_it_is_replaced(mending: Mending, made: Allocate) -> Fix | None:
+    """At `current = next`, where that is the only copy that either pointer ever gets."""
+    function, name = mending.function_of(made.span), made.region.name
+    assigns = (n for n in forms.walk(function) if isinstance(n, forms.Assign) and not n.operator)
+    copies = [
+        each
+        for each in assigns
+        if isinstance(each.target, forms.Name) and isinstance(each.value, forms.Name)
+        if name in (each.target.name, each.value.name) and each.span.start > made.span.start
+    ]
+    if len(copies) != 1 or not function:
+        return None
+    (copy,), allocations = copies, mending.case.whole_host.all(Allocate)
+    holder, statement = copy.target.span.text, mending.statement(copy.span)
+    owners = {a.region.name for a in allocations if function.span.covers_all(a.span)}
+    handed_on = rf"= *{holder}\b|(?:swap|_back|Free\w*) ?\([^;]*\b{holder}\b"
+    is_kept = re.search(handed_on, function.span._replace(end=copy.span.start).text)
+    if not statement or is_kept or not {holder, copy.value.span.text} <= owners:
+        return None
+    code = checked_like(mending, made, f"{_call_that_frees(made)}({holder})")
+    return Fix(f"Free `{holder}` before it is replaced.", [statement.preceded_by(code)])
 
 
 def _is_named_in(name: str, span: Span) -> bool:

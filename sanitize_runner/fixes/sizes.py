@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from sanitize_runner.fixes import accesses
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.needs import needs_more_room
-from sanitize_runner.fixes.stretching import footprints_of, stretched
+from sanitize_runner.fixes.stretching import footprints_of, rounded_up, stretched
 from sanitize_runner.fixes.written import Written, grouped
 from sanitize_runner.replay.events import Transfer
 from sanitize_runner.replay.linear import Sums
@@ -37,6 +38,14 @@ def use_the_elements_size(mending: Mending) -> Iterator[Fix]:
         unit = f"sizeof({_element_type(mending)})"
         summary = f"Write `{unit}` for `{sizeof.span.text}`."
         yield _with_its_copies(mending, summary, size, Edit(sizeof.span, unit))
+
+
+def round_up(mending: Mending) -> Iterator[Fix]:
+    division, size = mending.written(mending.hypothesis.term("size")), _size(mending)
+    if division and division.operands and size:
+        edit = division.replaced_by(rounded_up(division))
+        fix = _with_its_copies(mending, "Round the size up.", size, edit)
+        yield fix.provided(accesses.is_written(mending))  # an input would lack the added value
 
 
 def enlarge(mending: Mending) -> Iterator[Fix]:

@@ -185,6 +185,54 @@ SCENES = {
         inside(lambda x, y: (y - 1) * 20 + x),
         **READ,
     ),
+    "one-sided-guard": plane(
+        f"""{XY} if (x >= w || y >= h) return;
+        for (int d = 0; d < 3; d++) {{
+          int row = y + d - 1, column = x + d - 1;
+          if (row < h && column < w)  // FIX
+            out[y * w + x] += in[row * w + column];  // FAULT
+        }}""",
+        inside(lambda x, y: (y - 1) * 20 + x - 1),
+        **READ,
+    ),
+    "negative-remainder": row(
+        f"{I}\nint left = (i - 1) % len;  // FIX\nif (i < len) out[i] = in[left];  // FAULT",
+        below(100, lambda i: i - 1),
+        **READ,
+    ),
+    "inclusive-guard: of a mirror": plane(
+        f"""{XY} if (x >= w || y >= h) return;
+        int below = y + 1;
+        if (below > h) below = y - 1;  // FIX
+        out[y * w + x] = in[below * w + x];  // FAULT""",
+        inside(lambda x, y: (y + 1) * 20 + x),
+        **READ,
+    ),
+    "no-guard: after the whole tiles": row(
+        """int t;
+        for (t = 0; t < len / 64; t++) out[64 * t + threadIdx.x] = 1;
+        out[64 * t + threadIdx.x] = 1;  // FAULT // FIX""",
+        lambda i: [64 + i],
+        f"""std::vector<float> h(n); {A}
+        cudaMemcpy(a, h.data(), n * sizeof(float), cudaMemcpyHostToDevice);
+        {B}
+         k<<<1, 64>>>(a, b, n);""",
+        grid=(1,),
+    ),
+    "size-rounds-down": row(
+        f"{I}\nif (i < len) out[i / 32] = 1;  // FAULT",
+        below(100, lambda i: i // 32),
+        f"int words = n / 32;  // FIX\ncudaMalloc(&a, words * sizeof(float));\n{B}\n{LAUNCH}",
+        buffers=dict(a=12, b=400),
+    ),
+    "swapped-grid": plane(
+        f"{XY}\nout[y * w + x] = 1;  // FAULT",
+        lambda x, y: [y * 32 + x],
+        PLANE.replace("g((n + 7) / 8, (m + 7) / 8);", "g(m / 8, n / 8);  // FIX"),
+        buffers=dict(a=2048, b=2048),
+        arguments={"out": "a", "in": "b", "w": 32, "h": 16},
+        grid=(2, 4),
+    ),
     "unsigned-wrap": row(
         f"unsigned {I}\nunsigned left = i - 1;  // FIX\nif (i < len) out[i] = in[left];  // FAULT",
         below(100, lambda i: (i - 1) % 2**32),

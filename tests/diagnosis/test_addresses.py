@@ -40,6 +40,10 @@ Invalid __global__ read of size 8 bytes
     assert diagnosis(record).cause == cause
 
 
+def test_an_access_inside_a_buffer_is_no_sure_overrun_of_it():
+    assert diagnosis(bad_access(offset=16, buffer=400)).confidence == "possible"
+
+
 def test_an_access_across_the_end_gives_its_width_and_its_overhang():
     evidence = diagnosis(bad_access(offset=32, buffer=36, size=16)).evidence
     assert numbers_in(evidence[1]) == [16, 12]

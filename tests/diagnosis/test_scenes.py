@@ -125,6 +125,24 @@ def test_a_core_dump_tells_which_of_two_gathers_it_was():
     )
 
 
+def test_a_loop_stays_within_the_end_that_a_core_dump_gives_it():
+    body = """const int* rows = (const int*)in; int start = rows[0], end = rows[1];
+    for (int j = start; j < end; j++) len += in[j] * out[rows[j]];  // FAULT"""
+    host = f"{B}\n{A}\ncudaFree(a);\n{LAUNCH}"
+    scene = row(body, below(1, lambda i: 7), host, access="read", buffers=dict(b=400, a=400))
+    held = (Value("start", "int", "0", 0), Value("end", "int", "5", 5))
+    scene.dump = FaultingThread((0, 0, 0), (0, 0, 0), (FrameValues("k", "app.cu", 4, (), held),))
+    assert scene.explain().diagnosis.cause == "use-after-free"
+
+
+def test_a_size_is_followed_through_a_constructor_and_a_method():
+    owner = """struct Array { size_t count; Array(size_t n) : count(n) {}
+    size_t bytes() { return count * sizeof(float); } };"""
+    host = f"Array sized(m);  // FIX\ncudaMalloc(&a, sized.bytes());\n{B}\n{LAUNCH}"
+    scene = row(COPY, below(100), host, owner, buffers=dict(a=200, b=400))
+    assert scene.explain().diagnosis.fix_at.line == line_of("// FIX")
+
+
 def test_a_read_of_what_another_block_writes_is_certain_but_its_reason_is_not():
     body = f"{I} if (i >= len) return;\nout[i] = 1;\nlen = out[len - 1 - i];  // FAULT"
     scene = row(body, below(36, lambda i: 99 - i), access="read", is_uninitialized=True)

@@ -14,6 +14,7 @@ from tests.support import BASE, bad_access, failed_call, marked, parsed, whole_l
 
 MAIN = "{before}\nint main() {{\n  const int n = 100;\n  float *a, *b, h[n];\n{host}\n}}\n"
 A, B = "cudaMalloc(&a, sizeof h);", "cudaMalloc(&b, n * sizeof(float));"
+REPLACED = f"while (more()) {{\n{B}\nk<<<1, 1>>>(a, b);\na = b;\n}}\ncudaFree(a);"
 EXPECTED = json.loads((RECORDED / "patches.json").read_text())
 
 
@@ -43,6 +44,9 @@ def refused(api, error="cudaErrorInvalidValue", code=1):
         ("", f"{A} // FAULT\n{B}\nCHECK(cudaFree(b));", "CHECK(cudaFree(a));"),
         ("", f"{A} // FAULT\nreturn 0;", "cudaFree(a);"),
         ("", f"for (int i = 0; i < n; i++) {{\n{A} // FAULT\n}}\ncudaFree(a);", "cudaFree(a);"),
+        ("", f"{A} // FAULT\n{REPLACED}", "cudaFree(a);"),
+        ("", f"{A}\n{REPLACED.replace(B, f'{B} // FAULT')}", "cudaFree(a);"),
+        ("", f"{A} // FAULT\n{REPLACED.replace('a = b', 'kept.push_back(a); a = b')}", None),
         ("", f"{A} // FAULT\nif (check(h)) return 1;\ncudaFree(a);", None),
         (
             "void step(int n) { float* p;\ncudaMalloc(&p, 400); // FAULT\n"
@@ -66,6 +70,7 @@ def test_a_leak(before, host, expected):
     [
         (f"{A}\ncudaFree(a);\ncudaFree(a); // FAULT", "cudaFree", ""),
         (f"{A}\nb = a + 4;\ncudaFree(b); // FAULT", "cudaFree", "cudaFree(a);"),
+        (f"{A}\nb = a + 4;\ncudaFree(b); // FAULT\ncudaFree(a);", "cudaFree", ""),
         ("cudaMallocHost(&a, 4);\ncudaFree(a); // FAULT", "cudaFree", "cudaFreeHost(a);"),
         (
             f"{B}\ncudaMemcpy(b, h, 8 * n, cudaMemcpyHostToDevice); // FAULT",
@@ -92,6 +97,14 @@ def test_a_leak(before, host, expected):
 )
 def test_a_failed_call(host, api, expected):
     assert patch_for(host, refused(api)) == expected
+
+
+@pytest.mark.parametrize("offset", ["50 * sizeof(float)", "5 * bytes"])
+def test_an_offset_in_bytes(offset):
+    copy = "cudaMemcpy(b + {}, h, 4, cudaMemcpyHostToDevice);"
+    host = f"{B}\nsize_t bytes = 10 * sizeof(float);\n{copy.format(offset)} // FAULT"
+    meant = "50" if "sizeof" in offset else "5 * 10"
+    assert patch_for(host, refused("cudaMemcpy")) == copy.format(meant)
 
 
 def test_a_pitch_and_a_width_that_are_swapped():

@@ -17,6 +17,12 @@ PATCHES = {
     "no-guard: of a warp's row": "if (r >= len) return;",
     "no-guard: but one on the wrong index": "if (i >= len) return;",
     "no-guard: beside an optional pointer": "if (i >= len) return;",
+    "no-guard: after the whole tiles": "if (64 * t + threadIdx.x < len) out[",
+    "one-sided-guard": "if (row >= 0 && row < h && column >= 0 && column < w)",
+    "negative-remainder": "int left = ((i - 1) % len + len) % len;",
+    "inclusive-guard: of a mirror": "if (below >= h) below = y - 1;",
+    "size-rounds-down": "int words = (n + 31) / 32;",
+    "swapped-grid": "g(n / 8, m / 8);",
     "either-guard": "if (x >= w || y >= h) return;",
     "wrong-limit": "if (x >= w || y >= h) return;",
     "inclusive-guard": "if (i >= len) return;",
@@ -76,6 +82,43 @@ def test_the_choices(name):
 def test_a_log_alone_gives_no_other_patch(name):
     recorded, alone = (offered(SCENES[name].case(is_recorded=each))[0] for each in (True, False))
     assert alone in (recorded, None)
+
+
+def test_an_index_that_is_kept_in_a_short_may_be_widened():
+    body = f"{I}\nshort at = ((unsigned char*)in)[i] * 256;\nout[at] = 1;  // FAULT"
+    scene = row(body, below(1, lambda i: 200 * 256 - 2**16), buffers=dict(a=4 << 16, b=400))
+    assert offered(scene.case()) == (None, ["int at = ((unsigned char*)in)[i] * 256;"])
+
+
+def test_a_lower_limit_for_a_plain_neighbour_is_a_choice():
+    body = f"{I} int j = i - 1;\nif (j < len) out[j] = 1;  // FAULT"
+    scene = row(body, below(101, lambda i: i - 1))
+    assert offered(scene.case()) == (None, ["if (j >= 0 && j < len) out[j] = 1;"])
+
+
+def test_a_lower_limit_is_a_choice_where_the_upper_edge_is_repeated():
+    scene = SCENES["one-sided-guard"]
+    kernel = scene.kernel.replace("// FAULT", "// FAULT\nelse out[y * w + x] += in[h * w - 1];")
+    patch, choices = offered(replace(scene, kernel=kernel).case())
+    assert (patch, len(choices)) == (None, 1)
+
+
+def test_a_grid_that_was_cut_to_swapped_counts_is_not_turned():
+    scene = SCENES["swapped-grid"]
+    kernel = scene.kernel.replace("out[y * w + x] = 1;", "out[y] = in[y * w + x];")
+    scene = replace(scene, kernel=kernel, elements=lambda x, y: [y], buffers=dict(a=64, b=2048))
+    scene.arguments = {"out": "a", "in": "b", "w": 16, "h": 32}
+    scene.host = scene.host.replace("&a, sizeof(float) * n * m", "&a, sizeof(float) * n")
+    assert "swapped-grid" not in [each.reason for each in scene.explain().hypotheses]
+
+
+def test_0_is_no_padding_for_what_a_loop_transforms():
+    scene = SCENES["no-guard: in the last tile"]
+    summed = "__syncthreads(); float s = 0; for (int j = 0; j < 64; j++) s += expf(tile[j]);"
+    patch, choices = offered(
+        replace(scene, kernel=scene.kernel.replace("__syncthreads();", summed)).case()
+    )
+    assert (patch, len(choices)) == (None, 1)
 
 
 def test_a_count_and_a_size_that_could_each_be_wrong_are_a_choice():
