@@ -12,11 +12,6 @@ from sanitize_runner.replay.terms import REAL, Term, apply
 _MAX_BORDER = 8
 
 
-def footprints_in(mending: Mending, region: Region) -> list[Footprint]:
-    run = mending.overrun.run
-    return [Footprint(each, run, mending.values) for each in run.accesses_to(region)]
-
-
 def lowest(footprint: Footprint) -> int | None:
     """The offset of the first byte, where the index counts down."""
     negated = footprint.highest(apply("-", ZERO, footprint.access.pointer.offset))
@@ -35,8 +30,12 @@ def _start(footprint: Footprint) -> int:
 
 def counts_from_1(mending: Mending, axis: Axis, region: Region | None = None) -> bool:
     """Nothing goes to the buffer's first item, so the index may lack its `- 1`."""
-    alike = footprints_in(mending, region or mending.overrun.match.region)
-    return axis.stride <= min(map(_start, alike)) <= _MAX_BORDER * axis.stride
+    run, starts = mending.overrun.run, []
+    for access in run.accesses_to(region or mending.overrun.match.region):
+        starts.append(_start(Footprint(access, run, mending.values)))
+        if starts[-1] < axis.stride:  # as a rule the first settles it, of what may be thousands
+            return False
+    return min(starts) <= _MAX_BORDER * axis.stride
 
 
 def limits_another_output(mending: Mending, limit: Term) -> bool:
