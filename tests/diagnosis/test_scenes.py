@@ -126,7 +126,7 @@ def test_a_core_dump_tells_which_of_two_gathers_it_was():
 
 
 def test_a_loop_stays_within_the_end_that_a_core_dump_gives_it():
-    body = """const int* rows = (const int*)in; int start = rows[0], end = rows[1];
+    body = f"""{I} const int* rows = (const int*)in; int start = rows[i], end = rows[i + 1];
     for (int j = start; j < end; j++) len += in[j] * out[rows[j]];  // FAULT"""
     host = f"{B}\n{A}\ncudaFree(a);\n{LAUNCH}"
     scene = row(body, below(1, lambda i: 7), host, access="read", buffers=dict(b=400, a=400))

@@ -17,15 +17,20 @@ WORKLOADS = FIXTURES / "workloads"
     [
         ("csr.cu -- 1000 1200", "dx", "sized by `rows`"),
         ("swap2d.cu -- 480 640", "in", "a step of `width`"),
-        ("dynsmem.cu -- 4096 256", None, "1,024 bytes"),
         ("uninit.cu -- 1000", "momentum", "1,000 of"),
         ("late.cu -- 4096 10000 9990", "history", "`slot` is 9,990"),
     ],
 )
 def test_a_repro(words, buffer, told):
     [finding] = cli_json("run", "--no-verify", *words.split(), cwd=WORKLOADS / "repros").findings
-    assert told in " ".join([finding.diagnosis.summary, *finding.diagnosis.evidence])
-    assert buffer is None or finding.buffer.name == buffer
+    assert told in finding.diagnosis.summary
+    assert finding.buffer.name == buffer
+
+
+def test_the_bytes_of_dynamic_shared_memory_are_given():
+    words = ["--no-verify", "dynsmem.cu", "--", "4096", "256"]
+    [finding] = cli_json("run", *words, cwd=WORKLOADS / "repros").findings
+    assert any("1,024 bytes" in each for each in finding.diagnosis.evidence)
 
 
 def test_a_project():
