@@ -92,8 +92,7 @@ def _stored_index(overrun: Overrun, data: Term, *, is_the_only_data: bool) -> It
         "value": value,
         "store": store.span.line if store else None,
     }
-    reaches = overrun.case.fault.evidence.reaches.values()
-    furthest = max(each.highest for each in reaches) - match.start
+    furthest = overrun.furthest
     is_known = (
         read and not overrun.case.is_ambiguous and (match.allocation or match.region.measured)
     )

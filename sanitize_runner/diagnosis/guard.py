@@ -11,7 +11,7 @@ from sanitize_runner.replay.bounds import Bound
 from sanitize_runner.replay.events import Barrier
 from sanitize_runner.replay.footprint import Axis
 from sanitize_runner.replay.matching import ON_CHIP
-from sanitize_runner.replay.terms import COMPARISONS, COUNTERS, Term
+from sanitize_runner.replay.terms import COMPARISONS, COUNTERS, ORDERINGS, Term
 from sanitize_runner.sources.forms import Span
 
 
@@ -158,16 +158,14 @@ def _inclusive_clamp(overrun: Overrun) -> Iterator[Hypothesis]:
 def _inclusive_choice(overrun: Overrun) -> Iterator[Hypothesis]:
     """As with `if (y > h) y = ...`, which mirrors or wraps every index but the count itself."""
     match = overrun.match
-    reaches = overrun.case.fault.evidence.reaches.values()
-    furthest = max(each.highest for each in reaches) - match.start
     for axis in overrun.footprint.axes:
         for choice in (a.term for a, _ in axis.subject.parts if a.term.operator == "?"):
             test, *arms = choice.operands
             test, count = test.bare, match.at_fault(choice) or 0
-            sides = test.operands if test.operator in ("<", "<=", ">", ">=") else ()
+            sides = test.operands if test.operator in ORDERINGS else ()
             is_let_through = [match.at_fault(each) for each in sides] == [count, count]
             is_mended = any(match.at_fault(each) != count for each in arms)
-            is_the_last = overrun.size == count * axis.stride > furthest - axis.stride
+            is_the_last = overrun.size == count * axis.stride > overrun.furthest - axis.stride
             if is_let_through and is_mended and is_the_last and not all(s.varies for s in sides):
                 yield _too_inclusive(overrun, test, overrun.confidence())
 

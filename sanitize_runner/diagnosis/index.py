@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.terms import COUNTERS, Term, Valuation
-from sanitize_runner.sources.forms import Loop
 
 
 def wrapped(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -76,9 +75,9 @@ def open_below(overrun: Overrun) -> Iterator[tuple[Term, Term]]:
     """The tests that limit from above, and only so, an index that starts below 0; each with it."""
     bounds = overrun.footprint.bounds
     subjects = {each.subject for each in bounds}
-    steps = (each.statement for each in overrun.match.access.context.path)
+    loops = overrun.match.access.context.loops
     # A loop from `-r` to `r` is meant to start there.
-    tests_of_loops = {s.condition.span for s in steps if isinstance(s, Loop) and s.condition}
+    tests_of_loops = {each.condition.span for each in loops if each.condition}
     for bound in (each for each in bounds if each.subject * -1 not in subjects):
         index = next((each for each in bound.test.operands if each.varies), None)
         if not index or bound.limit.varies or bound.test.span in tests_of_loops:

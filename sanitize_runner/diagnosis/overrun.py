@@ -63,6 +63,12 @@ class Overrun:
         return end - self.size if end is not None and self.size is not None else None
 
     @property
+    def furthest(self) -> int:
+        """The offset of the highest logged access."""
+        reaches = self.case.fault.evidence.reaches.values()
+        return max(each.highest for each in reaches) - self.match.start
+
+    @property
     def is_dynamic_shared(self) -> bool:
         return self.match.region.space == "dynamic-shared"
 

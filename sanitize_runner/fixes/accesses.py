@@ -90,8 +90,8 @@ def is_only_summed(mending: Mending) -> bool:
 
     is_spelled = any(each and _NO_SUM.search(each.span.text) for each in functions)
     # What a loop sums up has lost its terms, so there the code itself must tell.
-    steps = (step.statement for each in run.accesses for step in each.context.path)
-    is_spelled |= any(isinstance(s, forms.Loop) and _MOVES_0.search(s.span.text) for s in steps)
+    loops = {loop for each in run.accesses for loop in each.context.loops}
+    is_spelled |= any(_MOVES_0.search(each.span.text) for each in loops)
     return not is_spelled and not any(is_harmful(part) for term in terms for part in term.walk())
 
 

@@ -3,9 +3,8 @@
 import re
 
 from sanitize_runner.fixes.mending import Mending
-from sanitize_runner.replay.events import Event, HostCall
+from sanitize_runner.replay.events import HostCall
 from sanitize_runner.replay.memory import Region
-from sanitize_runner.sources import forms
 
 
 def calls_with(mending: Mending, region: Region) -> list[HostCall]:
@@ -13,9 +12,8 @@ def calls_with(mending: Mending, region: Region) -> list[HostCall]:
     return [each for each in mending.case.whole_host.all(HostCall) if each.is_given(region)]
 
 
-def loops_around(event: Event) -> list[forms.Loop]:
-    steps = (each.statement for each in event.context.path)
-    return [each for each in steps if isinstance(each, forms.Loop)]
+def call_that_frees(space: str) -> str:
+    return "cudaFreeHost" if space == "pinned" else "cudaFree"
 
 
 def checked_like(mending: Mending, model: HostCall, call: str) -> str:

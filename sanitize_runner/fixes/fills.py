@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import culprit, tracing
-from sanitize_runner.fixes.calls import checked_like, loops_around
+from sanitize_runner.fixes.calls import checked_like
 from sanitize_runner.fixes.copies import unwritten
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
@@ -36,7 +36,7 @@ def initialise(mending: Mending) -> Iterator[Fix]:
     for model in (*[each for each in fills if not each.source][-1:], made):
         if edit := _filled(mending, model, region, None):
             # In a loop, only another buffer's memset tells how often this one is to be cleared.
-            is_placed = model is not made or loops_around(host.call) == loops_around(made)
+            is_placed = model is not made or host.call.context.loops == made.context.loops
             may_start_from_data = model is made and _has_data_for(mending, region)
             follows = is_placed and _is_a_sum(mending, may_start_from_data=may_start_from_data)
             yield Fix(f"Clear `{host.name_of(region)}` first.", [edit], follows and is_untouched)

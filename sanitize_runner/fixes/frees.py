@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import pointer
-from sanitize_runner.fixes.calls import calls_with, loops_around
+from sanitize_runner.fixes.calls import call_that_frees, calls_with
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.statements import Statement
@@ -83,7 +83,7 @@ def _failed_free(mending: Mending) -> Free | None:
 
 def free_once(mending: Mending) -> Iterator[Fix]:
     free = _failed_free(mending)
-    statement = _own_statement(mending, free) if free and not loops_around(free) else None
+    statement = _own_statement(mending, free) if free and not free.context.loops else None
     earlier = (each.pointer.region for each in mending.case.host.all(Free))
     if free and statement and free.pointer.region in earlier:
         yield Fix("Remove the second free.", [statement.removed()])
@@ -107,7 +107,7 @@ def free_by_its_start(mending: Mending) -> Iterator[Fix]:
 def free_by_its_own_call(mending: Mending) -> Iterator[Fix]:
     free, space = _failed_free(mending), mending.hypothesis.details.get("space")
     if free and space in ("pinned", "device") and free.span.text.startswith(free.name):
-        name = "cudaFreeHost" if space == "pinned" else "cudaFree"
+        name = call_that_frees(str(space))
         callee = free.span._replace(end=free.span.start + len(free.name))
         yield Fix(f"Free it with `{name}`.", [Edit(callee, name)])
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sanitize_runner.fixes.calls import calls_with, checked_like, loops_around
+from sanitize_runner.fixes.calls import call_that_frees, calls_with, checked_like
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.replay.events import Allocate, Free, HostCall
@@ -22,7 +22,7 @@ def add_a_free(mending: Mending) -> Iterator[Fix]:
         yield fix
     elif not free:
         yield next(_beside_the_others(mending, made), None) or _at_the_end(mending, made)
-    elif len(loops_around(free)) < len(loops_around(made)):
+    elif len(free.context.loops) < len(made.context.loops):
         yield _in_each_turn(mending, made, free)
     else:
         yield from _before_early_returns(mending, made, free)
@@ -40,12 +40,8 @@ def _freeing(mending: Mending, made: Allocate, model: HostCall, at: Span) -> tup
         return None
     last_word = re.split(r"\W", name)[-1]
     is_const = re.search(rf"const \w+ ?\*[\w ]*\b{last_word};", at.source.text)
-    call = f"{_call_that_frees(made)}({'(void*)' * bool(is_const)}{name})"
+    call = f"{call_that_frees(made.region.space)}({'(void*)' * bool(is_const)}{name})"
     return name, checked_like(mending, model, call)
-
-
-def _call_that_frees(made: Allocate) -> str:
-    return "cudaFreeHost" if made.region.space == "pinned" else "cudaFree"
 
 
 def _before_it_is_replaced(mending: Mending, made: Allocate) -> Fix | None:
@@ -67,7 +63,7 @@ def _before_it_is_replaced(mending: Mending, made: Allocate) -> Fix | None:
     is_kept = re.search(handed_on, function.span._replace(end=copy.span.start).text)
     if not statement or is_kept or not {holder, copy.value.span.text} <= owners:
         return None
-    code = checked_like(mending, made, f"{_call_that_frees(made)}({holder})")
+    code = checked_like(mending, made, f"{call_that_frees(made.region.space)}({holder})")
     return Fix(f"Free `{holder}` before it is replaced.", [statement.preceded_by(code)])
 
 

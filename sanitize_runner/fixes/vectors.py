@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from sanitize_runner.fixes.calls import loops_around
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import grouped
@@ -57,7 +56,7 @@ def _copied(mending: Mending, access: Access) -> Edit | None:
 def _odd_rows_in_the_tail(mending: Mending) -> Iterator[Fix]:
     """Where a second loop takes up the counter of the wide one, it can do all of a row."""
     match, stride = mending.case.match, mending.hypothesis.term("stride")
-    loop = next(reversed(loops_around(match.access)), None) if match else None
+    loop = next(reversed(match.access.context.loops), None) if match else None
     if not (match and stride and loop and loop.condition and isinstance(loop.step, forms.Assign)):
         return
     counter, test = loop.step.target.span.text, loop.condition.span

@@ -18,10 +18,10 @@ def can_be_read(code: CodeType, *, has_nonlocals: bool, mentions_locals: bool) -
     """Writing back would undo what another thread has just done to a variable that they share."""
     is_a_closure = bool(set(code.co_freevars) - {"__class__"})
     is_shared = is_a_closure or (bool(code.co_cellvars) and has_nonlocals)
-    names = set(code.co_names)
-    if "@py_builtins" in names and not mentions_locals:
-        names.discard("locals")  # pytest wrote that call, to word a failed assert
-    return not is_a_function(code) or (not is_shared and _USES_THE_COPY.isdisjoint(names))
+    uses = _USES_THE_COPY.intersection(code.co_names)
+    if uses and "@py_builtins" in code.co_names and not mentions_locals:
+        uses.discard("locals")  # pytest wrote that call, to word a failed assert
+    return not is_a_function(code) or not (is_shared or uses)
 
 
 def variables_of(frame: FrameType) -> dict[str, object]:

@@ -157,14 +157,14 @@ class _File:
         with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             module = ast.parse("".join(linecache.getlines(name)))
-        self.has_nonlocals = any(isinstance(node, ast.Nonlocal) for node in ast.walk(module))
-        names = (node.id for node in ast.walk(module) if isinstance(node, ast.Name))
-        self.mentions_locals = "locals" in names
+        nodes = list(ast.walk(module))
+        self.has_nonlocals = any(isinstance(node, ast.Nonlocal) for node in nodes)
+        self.mentions_locals = any(isinstance(n, ast.Name) and n.id == "locals" for n in nodes)
         self.lookups = lookups.by_line(module)
         #: For each line of an assignment, which has its effect only after the last of them.
         self.statement_starts = {
             line: node.lineno
-            for node in ast.walk(module)
+            for node in nodes
             if isinstance(node, (ast.Assign, ast.AnnAssign))
             for line in range(node.lineno + 1, (node.end_lineno or 0) + 1)
         }

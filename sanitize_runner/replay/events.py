@@ -41,6 +41,11 @@ class Context:
     #: What each statement of the stack has in sight.
     scopes: tuple[Scope, ...]
 
+    @property
+    def loops(self) -> list[forms.Loop]:
+        """Those around it, outermost first."""
+        return [each.statement for each in self.path if isinstance(each.statement, forms.Loop)]
+
     def follows(self, lines: list[Line]) -> bool:
         """Whether a logged stack, innermost first, can be this one. Inlining drops frames."""
         spans = list(self.stack)

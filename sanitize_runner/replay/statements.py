@@ -21,7 +21,16 @@ from sanitize_runner.replay.memory import (
 )
 from sanitize_runner.replay.objects import array_of
 from sanitize_runner.replay.state import UNREAD, all_of
-from sanitize_runner.replay.terms import INT, REAL, Term, Valuation, apply, constant, given
+from sanitize_runner.replay.terms import (
+    INT,
+    ORDERINGS,
+    REAL,
+    Term,
+    Valuation,
+    apply,
+    constant,
+    given,
+)
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span, Statement
 
@@ -189,7 +198,7 @@ class Statements(Expressions):
         if not test or turn not in test.inputs or Valuation({turn: 0})(test) is None:
             return None
         is_real = any(each.width == REAL for each in test.walk())
-        if is_real or test.bare.operator not in ("<", "<=", ">", ">="):
+        if is_real or test.bare.operator not in ORDERINGS:
             return None
         turns = bisect_left(
             range(_MAX_TURNS), True, key=lambda n: not Valuation({turn: n}, wraps=False)(test)

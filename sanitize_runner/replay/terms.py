@@ -33,7 +33,8 @@ COUNTERS = frozenset({"thread", "block", "turn", "lane"})
 INPUTS = COUNTERS | {"load", "unknown", "passed", "sizeof"}
 #: Terms that only give their operand a name.
 LABELS = frozenset({"variable", "parameter", "passed"})
-COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
+ORDERINGS = frozenset({"<", "<=", ">", ">="})
+COMPARISONS = ORDERINGS | {"==", "!="}
 
 
 def _quotient(a: float, b: float) -> float:
