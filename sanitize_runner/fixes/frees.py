@@ -95,7 +95,7 @@ def free_by_its_start(mending: Mending) -> Iterator[Fix]:
     given, twin = free.arguments[0].span, mending.case.whole_twin_of(free.pointer.region)
     frees = (each for each in mending.case.whole_host.all(Free) if each.span != free.span)
     if twin and any(f.pointer.region is twin.region and f.pointer.offset.value == 0 for f in frees):
-        statement = mending.statement(free.span)
+        statement = _own_statement(mending, free)
         summary = f"Leave `{given.text}` to the free of the whole buffer."
         yield Fix(summary, [statement.removed() if statement else None])
         return

@@ -99,6 +99,12 @@ def test_a_failed_call(host, api, expected):
     assert patch_for(host, refused(api)) == expected
 
 
+def test_a_free_that_serves_other_buffers_too_is_not_removed():
+    helper = "void release(float* p) {\ncudaFree(p); // FAULT\n}"
+    host = f"{A}\n{B}\nrelease(b);\nrelease(a + 4); // CALL\ncudaFree(a);"
+    assert patch_for(host, refused("cudaFree"), helper) is None
+
+
 @pytest.mark.parametrize("offset", ["50 * sizeof(float)", "5 * bytes"])
 def test_an_offset_in_bytes(offset):
     copy = "cudaMemcpy(b + {}, h, 4, cudaMemcpyHostToDevice);"
