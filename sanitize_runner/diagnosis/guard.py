@@ -78,7 +78,7 @@ def _is_rounded_up(overrun: Overrun, axis: Axis) -> bool:
 def _place_for_a_guard(overrun: Overrun, axis: Axis) -> Span:
     """An early return goes before the first use of the index; but never before a barrier."""
     access, run = overrun.match.access, overrun.run
-    is_a_tile = "turn" in axis.kinds or (axis.kinds == {"thread"} and overrun.footprint.constant)
+    is_a_tile = "turn" in axis.kinds or overrun.footprint.is_one_tile
     if is_a_tile or any(isinstance(each, Barrier) for each in run.events):
         return access.span
     tests = (each for each in overrun.footprint.bounds if overrun.arguments_in(each.limit))

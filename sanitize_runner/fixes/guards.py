@@ -97,11 +97,9 @@ def _limit(mending: Mending, axis: Axis, room: int) -> _Limit | None:
     parts = (p for p in accesses.index_parts(mending) if sums(p.term).varying == axis.subject)
     code = variable.name if variable else next((each.text for each in parts), None)
     count = axis.count
-    if count and (start := overrun.footprint.constant) and axis.kinds == {"thread"}:
-        # A last tile starts part of the way in, so it is the whole index that must be tested.
-        whole = accesses.indices_of(mending)[:1] if len(overrun.footprint.axes) == 1 else []
-        variable, code = None, next((each.text for each in whole), None)
-        count += start // axis.stride
+    if count and overrun.footprint.is_one_tile:  # it is the whole index that must be tested
+        variable, code = None, next((each.text for each in accesses.indices_of(mending)), None)
+        count += (overrun.footprint.constant or 0) // axis.stride
     at = variable.span if variable and variable.span else overrun.match.access.span
     # Of several values that are equal, the length is the one that the grid was cut to.
     in_the_grid = [each for each in axis.blocks.walk() if each.span] if axis.blocks else []

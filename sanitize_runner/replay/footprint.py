@@ -81,6 +81,11 @@ class Footprint:
         return all(axis.count or axis.bound or axis.is_open for axis in self.axes)
 
     @property
+    def is_one_tile(self) -> bool:
+        """One block's threads side by side, from part of the way into the buffer."""
+        return bool(self.constant) and [axis.kinds for axis in self.axes] == [{"thread"}]
+
+    @property
     def item(self) -> int:
         """The bytes of one element, or of the small group that the finest axis steps over."""
         finest = self.axes[0].stride if self.axes else 0

@@ -90,6 +90,17 @@ def test_an_index_that_is_kept_in_a_short_may_be_widened():
     assert offered(scene.case()) == (None, ["int at = ((unsigned char*)in)[i] * 256;"])
 
 
+def test_rows_that_start_part_of_the_way_in_are_no_last_tile():
+    scene = row(
+        "int c = threadIdx.x;\nout[100 + blockIdx.x * len + c] = 1;  // FAULT",
+        lambda i: [100 + i // 64 * 50 + i % 64],
+        f"cudaMalloc(&a, 4 * n * sizeof(float));\n{B}\n k<<<2, 64>>>(a, b, n);",
+        buffers=dict(a=800, b=400),
+        arguments={"out": "a", "in": "b", "len": 50},
+    )
+    assert offered(scene.case()) == (None, ["if (c >= len) return;"])
+
+
 def test_a_lower_limit_for_a_plain_neighbour_is_a_choice():
     body = f"{I} int j = i - 1;\nif (j < len) out[j] = 1;  // FAULT"
     scene = row(body, below(101, lambda i: i - 1))
