@@ -77,8 +77,7 @@ class Convergence:
         statements = {step.statement for step in way}
         found = []
         for jump in (each for each in self._run.events if isinstance(each, Departure)):
-            steps = [step.statement for step in jump.context.path]
-            is_repeated = any(isinstance(s, forms.Loop) and s in statements for s in steps)
+            is_repeated = any(each in statements for each in jump.context.loops)
             if jump.leaves in statements and (is_repeated or self._precedes(jump, way)):
                 found.append(jump.context.guards)
         return found
