@@ -103,7 +103,11 @@ def test_a_header_for_device_code_alone_counts_and_warnings_are_kept(run):
 
 def test_a_header_that_is_saved_during_the_compile_leaves_no_stale_object(run, nvcc):
     saving = """echo '#define WORD "mended"' > second/word.h"""
-    nvcc.before_each_call(f'case "$*" in *word.cpp*-c*) nvcc "$@"; {saving}; exit;; esac')
+    # Only the first build saves: the others run beside it, and may end before it reads the header.
+    others = '*" -G "*|*-Xptxas*|*-fdevice-sanitize*'
+    nvcc.before_each_call(
+        f'case "$*" in {others}) ;; *word.cpp*-c*) nvcc "$@"; {saving}; exit;; esac'
+    )
     assert said(run()) == "broken"
     nvcc.before_each_call("")
     assert said(run()) == "mended"
