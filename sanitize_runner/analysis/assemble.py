@@ -57,7 +57,7 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
         aliases=ids[1:],
         kind=message.kind,
         severity="error" if "error" in map(severity_of, fault.sites) else "warning",
-        title=titles.title(case),
+        title=titles.title(case, explanation.diagnosis),
         count=fault.count,
         count_is_lower_bound=any(run.unprinted_errors for run in seen_in),
         location=location,

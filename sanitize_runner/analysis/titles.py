@@ -2,6 +2,7 @@
 
 from sanitize_runner.aggregate.sites import error_of
 from sanitize_runner.diagnosis.case import Case
+from sanitize_runner.model.findings import Diagnosis
 from sanitize_runner.model.names import display_name, lambda_owner, qualified_name
 from sanitize_runner.model.records import Flaw, Message
 from sanitize_runner.model.vocabulary import Kind
@@ -22,12 +23,16 @@ _FLAWS: dict[Flaw | None, str] = {
 }
 
 
-def title(case: Case) -> str:
+def title(case: Case, diagnosis: Diagnosis) -> str:
     message, where = case.message, case.fault.where
     if message.kind == "heap-misuse" and not where:  # with no frame of the user's, we doubt it
         return f"Reported {what_happened(message).lower()}"
     place = None if message.kind == "api-error" else _function_of(case)
-    return f"{what_happened(message)} in {place}" if place else what_happened(message)
+    what = what_happened(message)
+    # The sanitizer calls freed memory out of bounds too.
+    if (diagnosis.cause, diagnosis.confidence) == ("use-after-free", "certain"):
+        what = what.replace(_FLAWS["out-of-bounds"], "Use-after-free")
+    return f"{what} in {place}" if place else what
 
 
 def _function_of(case: Case) -> str | None:

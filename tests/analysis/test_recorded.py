@@ -72,6 +72,13 @@ def test_a_project_of_templates_owners_and_libraries(name, cause, buffer):
     assert (finding.diagnosis.cause, finding.buffer.name) == (cause, buffer)
 
 
+def test_only_a_recorded_free_makes_the_title_a_use_after_free():
+    (recorded,) = report_of("price_buckets").findings
+    (alone,) = parse(shutil.copy(RECORDED / "price_buckets.log.gz", ".")).findings
+    assert recorded.title == "Use-after-free read in CutView::SearchBin()"
+    assert alone.title == "Out-of-bounds read in CutView::SearchBin()"
+
+
 def test_a_late_fault_is_joined_to_its_own_launch():
     (finding,) = report_of("late").findings
     assert (finding.launch.number_of_kernel, finding.launch.number) == (9991, 19982)
