@@ -31,7 +31,7 @@ def step_by(mending: Mending) -> Iterator[Fix]:
     code = next(mending.spellings(number, place.span, [*filter(None, [meant]), *sizes]), None)
     code = code or (str(number) if place.text.isdecimal() else None)
     if code:
-        summary = f"Step by `{code}`, not `{factor.text if factor else place.text}`."
+        summary = f"Step by `{code}`, not `{place.text}`."
         # A stride of `w + 2` is written on purpose, unless the host's data has no such padding.
         is_padded = place.sign == "+" and not overrun.has_the_size_of_its_data
         follows = not (is_padded or _may_be_transposed(mending))

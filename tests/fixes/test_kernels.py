@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from sanitize_runner.diagnosis import diagnose
+from sanitize_runner.fixes import patches_for
 from tests.diagnosis.scenes import COPY, LAUNCH, READ, SCENES, A, B, I, below, row
 from tests.fixes.lines import offered
 
@@ -99,6 +101,17 @@ def test_rows_that_start_part_of_the_way_in_are_no_last_tile():
         arguments={"out": "a", "in": "b", "len": 50},
     )
     assert offered(scene.case()) == (None, ["if (c >= len) return;"])
+
+
+def test_a_stride_that_is_mended_at_the_launch_is_named_as_it_is_written_there():
+    scene = row(
+        "if (threadIdx.x < 50) out[blockIdx.x * len + threadIdx.x] = 1;  // FAULT",
+        lambda i: [i // 64 * 70 + i % 64] * (i % 64 < 50),
+        f"cudaMalloc(&a, 2 * 50 * sizeof(float));\n{B}\n k<<<2, 64>>>(a, b, 70);",
+        arguments={"out": "a", "in": "b", "len": 70},
+    )
+    _, alternatives = patches_for(case := scene.case(), diagnose(case))
+    assert alternatives[0].summary == "Step by `50`, not `70`."
 
 
 def test_a_lower_limit_for_a_plain_neighbour_is_a_choice():
