@@ -17,6 +17,7 @@ _PLAIN: dict[Kind, str] = {
 _FLAWS: dict[Flaw | None, str] = {
     "misaligned": "Misaligned",
     "out-of-bounds": "Out-of-bounds",
+    "used-after-free": "Use-after-free",
     "double-free": "Double free",
     "invalid-free": "Invalid pointer to free",
     "heap-corruption": "Heap corruption",
@@ -28,10 +29,9 @@ def title(case: Case, diagnosis: Diagnosis) -> str:
     if message.kind == "heap-misuse" and not where:  # with no frame of the user's, we doubt it
         return f"Reported {what_happened(message).lower()}"
     place = None if message.kind == "api-error" else _function_of(case)
-    what = what_happened(message)
     # The sanitizer calls freed memory out of bounds too.
-    if (diagnosis.cause, diagnosis.confidence) == ("use-after-free", "certain"):
-        what = what.replace(_FLAWS["out-of-bounds"], "Use-after-free")
+    is_freed = (diagnosis.cause, diagnosis.confidence) == ("use-after-free", "certain")
+    what = what_happened(message, "used-after-free" if is_freed else None)
     return f"{what} in {place}" if place else what
 
 
@@ -48,10 +48,10 @@ def _function_of(case: Case) -> str | None:
     return display_name(function)
 
 
-def what_happened(message: Message) -> str:
+def what_happened(message: Message, truer_flaw: Flaw | None = None) -> str:
     match message.kind:
         case "invalid-access":
-            flaw = _FLAWS.get(message.flaw, "Invalid")
+            flaw = _FLAWS.get(truer_flaw or message.flaw, "Invalid")
             space = f"{message.space} memory " if message.space in ("shared", "local") else ""
             return f"{flaw} {space}{message.access or 'access'}"
         case "api-error":
