@@ -115,6 +115,11 @@ def test_a_late_hang_in_a_stream_of_launches_is_one_of_the_last(rig):
     assert group.first.number + group.count - 1 == 5001
 
 
+def test_a_programs_own_streams_get_no_host_function_so_either_launch_may_have_hung(rig):
+    [unfinished] = rig.scenario("hangs_among_streams").recording.processes[0].unfinished
+    assert {group.first.kernel for group in unfinished.groups} == {"shift", SCALE}
+
+
 @pytest.mark.parametrize("scenario", ["one_fault", "threads"])
 def test_a_program_that_ends_by_itself_leaves_nothing_unfinished(rig, scenario):
     assert rig.scenario(scenario).recording.processes[0].unfinished == ()

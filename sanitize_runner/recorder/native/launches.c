@@ -94,7 +94,7 @@ static Word submit(Call *call, Launch *launch, Word stream) {
     launch->moment = store_tick();
     if (runs) number(launch);
     if (runs) launch->stream = stream_slot(context, handle);
-    bool wants_mark = launch->stream && (site_is_new(launch) || mark_is_due());
+    bool wants_mark = launch->stream && may_mark() && (site_is_new(launch) || mark_is_due());
     Launch *kept = ring_add(&ring, &files.launches, launch, launch->size,
                             (Span){launch->moment, launch->moment});
     store_unlock();

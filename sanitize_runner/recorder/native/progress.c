@@ -38,6 +38,11 @@ uint32_t stream_slot(Word context, Word handle) {
     return slot;
 }
 
+/* Host functions on several streams wait for one another, and are reported to deadlock there. */
+bool may_mark(void) {
+    return process->stream_count == 1 && process->streams[0].handle == STREAM_LEGACY;
+}
+
 bool mark_is_due(void) {
     static int64_t paid_until;
     struct timespec time;

@@ -125,8 +125,9 @@ Word forward_tagged(const Call *call, Moment moment);
 /* progress.c */
 Handler on_context_wait, on_context_wait_v2, on_stream_wait, on_other_wait;
 Word stream_handle(const Call *call, Word stream);
-/* These two need the lock. */
+/* These three need the lock. */
 uint32_t stream_slot(Word context, Word handle);
+bool may_mark(void);
 bool mark_is_due(void);
 /* Has the driver tell us when all work up to `moment` on the stream has finished. */
 bool mark(uint32_t slot, Moment moment);

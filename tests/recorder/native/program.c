@@ -168,6 +168,17 @@ static void hangs(void) {
     cuCtxSynchronize();
 }
 
+static void hangs_among_streams(void) {
+    static char streams[2];
+    Pointer data = 0;
+    for (int i = 0; i < 2; i++) {
+        int index = i ? HANG : 0;
+        cuLaunchKernel(i ? &scale : &shift, 1, 1, 1, 1, 1, 1, 0, &streams[i],
+                       (void *[]){&data, &index}, NULL);
+    }
+    cuCtxSynchronize();
+}
+
 static void no_room(void) {
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){70000, 70000});
     for (int i = 0; i < 1000; i++) launch(&scale, allocate(8), i);
@@ -187,6 +198,7 @@ int main(int count, char **values) {
         SCENARIO(writes),  SCENARIO(reuse),     SCENARIO(refused), SCENARIO(graph),
         SCENARIO(million), SCENARIO(threads),   SCENARIO(forks),   SCENARIO(executes),
         SCENARIO(dies),    SCENARIO(hangs),     SCENARIO(no_room), SCENARIO(launch_privately),
+        SCENARIO(hangs_among_streams),
     };
     arguments = values;
     cuInit(0);
