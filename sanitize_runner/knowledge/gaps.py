@@ -56,7 +56,11 @@ GAPS: dict[GapReason, tuple[str, str]] = {
         "The program was killed from outside.",
         "Look for a scheduler's limit, a peer rank's failure or the out-of-memory killer.",
     ),
-    "crashed": ("The program crashed before its end.", "Fix the finding, and run again."),
+    "crashed": (
+        "The program crashed before its end.",
+        "Fix any finding, and run again. If there is none and the program ends well by itself, "
+        "the crash may be the sanitizer's own.",
+    ),
     "failing-exit": (
         "The program ended with a failing exit code, so it may have stopped short.",
         "See its output. If it is meant to end that way, "
