@@ -11,6 +11,7 @@ from sanitize_runner.analysis.finding_notes import notes_on
 from sanitize_runner.analysis.occurrences import severity_of
 from sanitize_runner.diagnosis import diagnose
 from sanitize_runner.diagnosis.case import Case
+from sanitize_runner.diagnosis.culprit import replayed_line
 from sanitize_runner.diagnosis.explanation import Explanation
 from sanitize_runner.faults.enclosing_test import name_of_test
 from sanitize_runner.faults.grouping import Fault
@@ -46,11 +47,15 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
     explanation, error = diagnose(case), error_of(message)
     buffer = circumstances.buffer_of(case, explanation.culprit)
     allocated_at, freed_at = _lifetime(case, explanation, buffer)
-    is_sure_of_its_root = explanation.root and explanation.diagnosis.confidence != "possible"
+    cause, confidence = explanation.diagnosis.cause, explanation.diagnosis.confidence
+    # Overruns that each point to one allocation bear one another out.
+    has_a_root = explanation.root and (confidence != "possible" or cause == "undersized-allocation")
     seen_in = [runs[name] for name in fault.runs if name in runs]
     ranks = {each.rank for site in fault.sites for each in site.reporters}
     tests = {name_of_test(stacks.named(site.message.host_stack)) for site in fault.sites}
     hits, location = _hits(fault), _location(fault.where, stacks)
+    if fault.where and (span := replayed_line(case)):
+        location = stacks.tree.location_in(span.source, span.line, fault.where.function)
     patch, alternatives = _patches(case, explanation)
     return Finding(
         id=ids[0],
@@ -85,7 +90,7 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
         buffer=buffer,
         launch=circumstances.launch_of(case.measured),
         values=circumstances.values_of(case.measured),
-        root=digest([ascii(explanation.root)]) if is_sure_of_its_root else None,
+        root=digest([ascii(explanation.root)]) if has_a_root else None,
         patch=patch,
         alternatives=alternatives,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis.case import Case
+from sanitize_runner.diagnosis.culprit import replayed_line
 from sanitize_runner.knowledge.libraries import is_generated_by_torch
 from sanitize_runner.knowledge.line_info import how_to_get_lines
 from sanitize_runner.model.names import display_name
@@ -38,6 +39,10 @@ def _on_the_line(case: Case) -> str | None:
     where, message = case.fault.where, case.message
     if where and where.file and where.line:
         return _on_the_source(case.stacks.tree, where.file, where.line)
+    if replayed_line(case):
+        return (
+            "The log has no line. Of the kernel's accesses, this line's gives the logged address."
+        )
     has_only_a_librarys = case.torch_operation or any(each.line for each in message.device_stack)
     if has_only_a_librarys and not message.host_stack:
         return "No line of yours is named. `sanitize-runner run` shows the one that launches it."

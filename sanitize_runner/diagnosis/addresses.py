@@ -15,6 +15,7 @@ from sanitize_runner.diagnosis.explanation import (
     likely_if,
     suppose,
 )
+from sanitize_runner.diagnosis.pointer import suspected
 from sanitize_runner.model.records import Allocation
 from sanitize_runner.replay.terms import Term
 
@@ -84,8 +85,17 @@ def wrapped(case: Case) -> Iterator[Hypothesis]:
             yield suppose("wrapped-address", "likely", narrow.span if narrow else None, **details)
             return
         if element == width and -_NEAR <= (index - (1 << 32)) * element < 0:
-            yield suppose("wrapped-below-0", "likely", meant=index - (1 << 32))
+            yield from _below_0(case, index - (1 << 32))
             return
+
+
+def _below_0(case: Case, meant: int) -> Iterator[Hypothesis]:
+    """An unsigned -1 is also the usual marker for "none" in stored indices."""
+    offsets = [each.pointer.offset for each in suspected(case)]
+    is_read_in = bool(offsets) and all(each.loads for each in offsets)
+    subtracts = any(t.operator == "-" and t.span for each in offsets for t in each.walk())
+    if subtracts or not is_read_in:
+        yield suppose("wrapped-below-0", likely_if(meant != -1 or subtracts), meant=meant)
 
 
 def _narrow_product(offset: Term) -> Term | None:

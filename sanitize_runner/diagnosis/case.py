@@ -182,6 +182,15 @@ class Case:
         is_a_call = call is not None and not isinstance(call, Launch) and "Launch" not in call.name
         return not frames or is_through_one or is_a_call
 
+    @property
+    def lacks_its_line(self) -> bool:
+        """A bad access in a kernel whose source the launch leads to. `-lineinfo` can fail too."""
+        message = self.message
+        if message.kind != "invalid-access" or any(each.line for each in message.device_stack):
+            return False
+        call = self.host.call
+        return isinstance(call, Launch) and call.name == simple_name(self.kernel_name)
+
     @cached_property
     def buffers(self) -> Buffers:
         return Buffers(self.host, self.measured, self.lines)
@@ -191,7 +200,7 @@ class Case:
         return self.replay_kernel()
 
     def replay_kernel(self, *, is_wary: bool = False) -> KernelRun | None:
-        if not self.device_lines:
+        if not (self.device_lines or self.lacks_its_line):
             return None
         logged = self._outermost_function
         replay = KernelReplay(self.host, self.buffers, self.measured.launch, is_wary=is_wary)
@@ -218,9 +227,9 @@ class Case:
 
     @cached_property
     def suspects(self) -> list[Access]:
-        """The accesses on the faulting line that are of the logged kind."""
+        """The accesses on the faulting line that are of the logged kind. With no line, all."""
         alike, lines = self._alike, self.device_lines
-        on_the_line = [each for each in alike if each.context.follows(lines[:1])]
+        on_the_line = [each for each in alike if not lines or each.context.follows(lines[:1])]
         return ([a for a in on_the_line if a.context.follows(lines)] or on_the_line)[:_MAX_SUSPECTS]
 
     @cached_property

@@ -32,10 +32,14 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
         return
     load, call = data.loads[0], overrun.case.host.call
     if load.width == REAL:
-        reason = "top-value" if match.offset == size else "unclamped-value"
+        reason = "top-value" if match.offset == overrun.furthest == size else "unclamped-value"
         yield suppose(reason, "possible", data.span or match.access.span, data=load.span)
     elif load.width == Width(8) and _is_negative_byte(overrun):
-        yield suppose("signed-byte-index", "likely", load.span, data=load.span)
+        # Where a helper takes the byte as a `char`, a cast at the read would be undone again.
+        named = (t for t in match.access.pointer.offset.walk() if t.bare is load and t.name)
+        byte = next(named, load)
+        at = match.access.span if byte is not load and byte.width == load.width else load.span
+        yield suppose("signed-byte-index", "likely", at, data=load.span)
     elif match.offset < 0 and (product := _scaled_in_32_bits(data)):
         offset = match.access.pointer.offset
         yield suppose("scaled-data", "possible", product.span, product=product, offset=offset)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sanitize_runner.diagnosis import tracing
+from sanitize_runner.diagnosis import index, tracing
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, likely_if, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.model.vocabulary import Confidence
@@ -119,6 +119,7 @@ def inclusive(overrun: Overrun) -> Iterator[Hypothesis]:
     for chosen in (*([axis] for axis in axes), axes):
         bound = chosen[-1].bound
         is_mended = footprint.fills(size, less=sum(axis.stride for axis in chosen))
+        is_mended |= len(chosen) == 1 and _lets_the_count_through(overrun, chosen[0])
         is_open_ended = footprint.end is None and overrun.match.distance < footprint.item
         if bound and (is_mended or is_open_ended):
             if is_mended and _is_one_more_meant(overrun, bound):
@@ -128,6 +129,15 @@ def inclusive(overrun: Overrun) -> Iterator[Hypothesis]:
             confidence = overrun.confidence(is_mended)
             yield _too_inclusive(overrun, bound.test, confidence)
             return
+
+
+def _lets_the_count_through(overrun: Overrun, axis: Axis) -> bool:
+    """A launch over a window of the buffer overruns by part of a row, and never fills it."""
+    if not (axis.bound and (count := overrun.match.values(axis.bound.limit))):
+        return False
+    is_reached = all(overrun.match.at_fault(each) == count for each in axis.bound.test.operands)
+    is_the_last = overrun.size == count * axis.stride > overrun.furthest - axis.stride
+    return is_reached and is_the_last
 
 
 def _too_inclusive(overrun: Overrun, test: Term, confidence: Confidence) -> Hypothesis:
@@ -232,6 +242,8 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
     footprint, size, excess = overrun.footprint, overrun.size, overrun.excess
     match, constant = overrun.match, footprint.constant or 0
     if not size or not excess or excess < 0 or overrun.has_data or match.offset < 0:
+        return
+    if any(index.from_the_count(overrun)):  # which says where the step comes from
         return
     at, item = _index_at(overrun), footprint.item
     test = next((axis.bound.test for axis in reversed(footprint.axes) if axis.bound), None)

@@ -1,4 +1,4 @@
-"""Explanations in which the index wraps round, or is negative."""
+"""Explanations in which the index wraps round, is negative, or starts too high."""
 
 import math
 from collections.abc import Iterator
@@ -38,6 +38,27 @@ def _first_to_wrap(overrun: Overrun, narrow: Valuation) -> Term | None:
     return min(differing, key=lambda term: term.depth, default=None)
 
 
+def from_the_count(overrun: Overrun) -> Iterator[Hypothesis]:
+    """As in `for (j = n; j >= 0; j--)`: it gets to 0, so all that is wrong is its first turn."""
+    footprint, offset = overrun.footprint, overrun.match.access.pointer.offset
+    lasts = {bound.subject * -1: bound.highest for bound in footprint.bounds}
+    counters = (each for each in offset.walk() if each.operator == "variable")
+    for counter in counters if (overrun.excess or 0) > 0 else ():
+        value = footprint.sums(counter)
+        turns = {atom.term: 1 for atom, _ in value.parts if atom.term.operator == "turn"}
+        ends_at_0 = (
+            len(value.parts) == len(turns) == 1 and lasts.get(value.varying) == value.constant
+        )
+        if ends_at_0 and overrun.supposing(turns).fills(overrun.size):
+            # Another buffer that has the extra item shows that the first turn is meant.
+            beside = (
+                p for p in overrun.peers if counter in p.footprint.access.pointer.offset.walk()
+            )
+            confidence = overrun.confidence(not any(p.footprint.fills(p.size) for p in beside))
+            yield suppose("counts-down-from-count", confidence, counter.span, counter=counter)
+            return
+
+
 def negative(overrun: Overrun) -> Iterator[Hypothesis]:
     match = overrun.match
     if match.offset >= 0:
@@ -46,8 +67,10 @@ def negative(overrun: Overrun) -> Iterator[Hypothesis]:
         # Whatever the data was, only this remainder can have made the index negative.
         is_placed = match.region.measured and not overrun.case.is_ambiguous
         confidence = "likely" if is_placed else overrun.confidence()
+        # What a loop has built up may be a hash that overflowed.
+        confidence = "possible" if _is_built_up(remainder) else confidence
         yield suppose("negative-remainder", confidence, remainder.span, remainder=remainder)
-    elif not overrun.has_data:
+    elif not (overrun.has_data or _is_built_up(match.access.pointer.offset)):
         tested = (each for each in open_below(overrun) if (match.at_fault(each[1]) or 0) < 0)
         if found := next(tested, None):
             test, index = found
@@ -59,16 +82,22 @@ def negative(overrun: Overrun) -> Iterator[Hypothesis]:
 
 
 def _negative_remainder(overrun: Overrun) -> Term | None:
-    """Of a difference, as in `(i - 1) % n`. That of a marker or of a hash is another matter."""
+    """As with `(i - 1) % n`. That of a marker, or of scaled data, is another matter."""
     match = overrun.match
     for term in match.access.pointer.offset.walk():
         if term.operator == "%" and term.span and (value := match.at_fault(term) or 0) < 0:
             parts = list(term.operands[0].walk())
-            is_a_step = any(each.operator == "-" and each.span for each in parts)
+            is_a_marker = term.operands[0].bare.operator == "load"
             is_scaled = any(each.operator == "*" and each.loads for each in parts)
-            if is_a_step and not is_scaled and -value < (match.values(term.operands[1]) or 0):
+            if not (is_a_marker or is_scaled) and -value < (match.values(term.operands[1]) or 0):
                 return term
     return None
+
+
+def _is_built_up(term: Term) -> bool:
+    """By the turns of a loop, in a way that the replay does not follow."""
+    unknown = (each for each in term.inputs if each.operator == "unknown")
+    return any(source.operator == "turn" for each in unknown for source in each.operands)
 
 
 def open_below(overrun: Overrun) -> Iterator[tuple[Term, Term]]:

@@ -134,6 +134,14 @@ class Overrun:
         counts += [(s, self.match.values(b.limit) or 0) for s, b in bounds if not b.is_inclusive]
         return any(stride * count == self.size for stride, count in counts)
 
+    def is_launched_for(self, argument: Term) -> bool:
+        """The side of the grid whose threads are tested against it is worked out from it."""
+        tests = (each.test for each in self.footprint.bounds if argument in each.limit.inputs)
+        blocks = (t for each in tests for t in each.inputs if t.operator == "block")
+        return any(
+            side and argument.bare in side.walk() for side in map(self.run.extent_of, blocks)
+        )
+
     def arguments_in(self, term: Term) -> list[Term]:
         return [each for each in self.run.arguments if each in term.inputs]
 

@@ -1,9 +1,9 @@
 """Explanations in which the pointer is wrong, whatever the index."""
 
-import re
 from collections.abc import Iterator
 
 from sanitize_runner.aggregate.sites import error_of
+from sanitize_runner.diagnosis import stale
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Code, Detail, Hypothesis, likely_if, suppose
 from sanitize_runner.model.measured import MeasuredBuffer
@@ -153,7 +153,9 @@ def by_origin(case: Case) -> Iterator[Hypothesis]:
     is_replayed = case.match is not None and case.match.access is access
     if freed := freed_at(case, region):
         confidence: Confidence = "certain" if region.measured and is_replayed else "likely"
-        yield _stale(case, pointer, confidence) or used_after_free(case, confidence, freed)
+        yield stale.outlives_its_buffer(case, pointer, confidence) or used_after_free(
+            case, confidence, freed
+        )
     elif address == 0 or (address is None and region.space == "null"):
         yield _null(case, "certain" if address == 0 else "likely", _handed_at(pointer))
     elif region.space == "host" or (address and _host_range(address)):
@@ -166,25 +168,6 @@ def by_origin(case: Case) -> Iterator[Hypothesis]:
         yield suppose(
             "wild-pointer", likely_if(is_replayed), _handed_at(pointer), pointer=hex(address)
         )
-
-
-def _stale(case: Case, pointer: Pointer, confidence: Confidence) -> Hypothesis | None:
-    """It was taken from an object, and then a method of that object replaced the buffer."""
-    freed_by = pointer.region.measured.freed_by if pointer.region.measured else None
-    if not freed_by or any(map(destructor_of, case.stacks.own(freed_by)[:1])):
-        return None
-    for taken in (each for each in pointer.trail if each.kind == "variable" and each.span):
-        owner = (
-            re.search(r"= ?(?:[\w:]+\()?(\w+)(?:\.|->)", taken.span.text) if taken.span else None
-        )
-        later = (case.span_of(line) for line in case.lines(freed_by))
-        call = next(
-            (s for s in later if owner and re.search(rf"\b{owner[1]}(\.|->)\w+ ?\(", s.text)), None
-        )
-        if owner and call and taken.span and call.line > taken.span.last_line:
-            names = {"pointer": Code(taken.name), "owner": Code(owner[1])}
-            return suppose("stale-pointer", confidence, taken.span, line=call.line, **names)
-    return None
 
 
 def _left_out(case: Case, pointer: Pointer, confidence: Confidence) -> Hypothesis | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis import tracing, witnesses
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun, Peer
-from sanitize_runner.replay.events import Transfer
+from sanitize_runner.replay.events import Allocate, Transfer
 from sanitize_runner.replay.footprint import Axis
 from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.terms import Term
@@ -160,6 +160,18 @@ def rounded_down(overrun: Overrun) -> Iterator[Hypothesis]:
             return
 
 
+def outgrown(overrun: Overrun) -> Iterator[Hypothesis]:
+    """A loop allocates it in one turn and keeps it, though its size has grown since."""
+    region, call = overrun.match.region, overrun.case.host.call
+    made = next((each for each in overrun.case.host.all(Allocate) if each.region is region), None)
+    if not (call and made and region.measured and region.size):
+        return
+    is_in_its_loop = not set(made.context.loops).isdisjoint(call.context.loops)
+    needed = overrun.match.values(region.size)
+    if is_in_its_loop and (needed or 0) > region.measured.size and overrun.footprint.fills(needed):
+        yield suppose("outgrown", overrun.confidence(), made.span, needed=needed)
+
+
 def last_chunk(overrun: Overrun) -> Iterator[Hypothesis]:
     """The host walks through the buffer in steps, and gives the last one a whole step's count."""
     footprint, counts = overrun.footprint, _counts(overrun)
@@ -184,6 +196,8 @@ def _short_allocation(overrun: Overrun, agree: list[Peer], disagree: list[Peer])
     is_clear = (
         is_output and not disagree and (is_outvoted or (is_per_block and len(footprint.axes) == 1))
     )
+    # An offset may be the slip itself, unless it suits another buffer.
+    shares_its_offset = bool(footprint.constant) and any(_starts_alike(overrun, p) for p in agree)
     return suppose(
         "slot-per-block" if is_per_block else "short-allocation",
         overrun.confidence(is_clear and footprint.end and footprint.constant == 0),
@@ -191,7 +205,7 @@ def _short_allocation(overrun: Overrun, agree: list[Peer], disagree: list[Peer])
         needed=None if axis.is_open and tracing.is_quotient(axis.blocks) else footprint.end,
         blocks=axis.count,
         witness=agree[0].footprint.access.span if agree else None,
-    ).backed_by(10 * bool(agree))
+    ).backed_by(10 * bool(agree) + 10 * shares_its_offset)
 
 
 def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothesis]:
@@ -216,7 +230,7 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
             test=test,
             other=other,
             room=room,
-        )
+        ).backed_by(-15 * any(map(overrun.is_launched_for, overrun.arguments_in(axis.bound.limit))))
     for count in overrun.arguments_in(axis.bound.limit)[:1]:
         is_outvoted = (
             disagree
@@ -236,6 +250,11 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
 
 def _is_alike(axis: Axis, other: Axis) -> bool:
     return axis.subject == other.subject and axis.count == other.count
+
+
+def _starts_alike(overrun: Overrun, peer: Peer) -> bool:
+    ours, theirs = overrun.footprint, peer.footprint
+    return (ours.constant or 0) * theirs.item == (theirs.constant or 0) * ours.item
 
 
 def _has_a_twin(overrun: Overrun) -> bool:

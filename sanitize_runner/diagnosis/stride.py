@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
@@ -13,6 +13,31 @@ from sanitize_runner.replay.terms import Term
 
 #: A stencil's guard leaves out a border of up to this many.
 _BORDER = 2
+
+
+def of_the_host(overrun: Overrun) -> Iterator[Hypothesis]:
+    """A loop launches once for each row, and moves the pointer on by more than a row."""
+    footprint, values, element = overrun.footprint, overrun.match.values, overrun.element
+    if not (footprint.axes and footprint.end and footprint.constant):
+        return
+    length = (footprint.end - footprint.constant) // element
+    for product, factor, rows in _steps_of_the_host(overrun):
+        if (values(factor) or 0) > length and rows * length * element == overrun.size:
+            passed = (each.operands[0] for each in overrun.run.arguments if values(each) == length)
+            details = {"factor": factor, "product": product, "meant": next(passed, length)}
+            yield suppose("wrong-host-stride", overrun.confidence(), product.span, **details)
+            return
+
+
+def _steps_of_the_host(overrun: Overrun) -> Iterator[tuple[Term, Term, int]]:
+    """Each product of a host loop's counter in the offset, its other side, and the loop's limit."""
+    call, offset = overrun.case.host.call, overrun.match.access.pointer.offset
+    tests = [g.bare for g in call.context.guards if g.bare.operator == "<"] if call else []
+    limits = {each.operands[0]: overrun.match.values(each.operands[1]) for each in tests}
+    for product in (each for each in offset.walk() if each.operator == "*" and each.span):
+        for counter, factor in permutations(product.operands):
+            if rows := next((limits[each] for each in counter.walk() if each in limits), None):
+                yield product, factor, rows
 
 
 def wrong_stride(overrun: Overrun) -> Iterator[Hypothesis]:

@@ -37,10 +37,10 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
                 now.footprint.fills(now.size) and not was.footprint.fills(was.size)
                 for was, now in zip(overrun.peers, after, strict=True)
             )
-            or _sizes_the_grid(overrun, second)
+            or (_sizes_the_grid(overrun, second) and not overrun.is_launched_for(first))
         )
         # A grid that is cut to the same values shows that the launcher was given them like that.
-        is_inherited = _cuts_its_own_side(overrun, first) and _cuts_its_own_side(overrun, second)
+        is_inherited = overrun.is_launched_for(first) and overrun.is_launched_for(second)
         place = tracing.outermost_argument if is_inherited else tracing.argument_at
         yield suppose(
             "swapped-arguments",
@@ -52,7 +52,7 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
             second=second,
             first_value=values(first),
             second_value=values(second),
-        )
+        ).backed_by(0 if is_clear or not overrun.is_launched_for(first) else -40)
 
 
 def grid_sides(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -111,15 +111,6 @@ def _sizes_the_grid(overrun: Overrun, argument: Term) -> bool:
     tested = (b.limit.inputs for b in overrun.footprint.bounds if _has_a_block(b.test))
     in_the_grid = any(t is argument.bare for each in overrun.run.grid_size for t in each.walk())
     return in_the_grid and not any(argument in each for each in tested)
-
-
-def _cuts_its_own_side(overrun: Overrun, argument: Term) -> bool:
-    """The side of the grid whose threads are tested against it is worked out from it."""
-    tests = (each.test for each in overrun.footprint.bounds if argument in each.limit.inputs)
-    sides = (
-        overrun.run.extent_of(t) for each in tests for t in each.inputs if t.operator == "block"
-    )
-    return any(side and argument.bare in side.walk() for side in sides)
 
 
 def _has_a_block(term: Term) -> bool:

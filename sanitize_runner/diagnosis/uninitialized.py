@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sanitize_runner.diagnosis import culprit, tracing
+from sanitize_runner.diagnosis import culprit, tracing, witnesses
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Code, Detail, Hypothesis, likely_if, suppose
 from sanitize_runner.replay.events import Access, Allocate, HostCall, Launch, Transfer
@@ -131,7 +131,21 @@ def _reasons(unwritten: _Unwritten) -> Iterator[Hypothesis]:
                 each if is_all_read and len(writers) == 1 else replace(each, confidence="possible")
             )
     if is_all_read and not fills and not writers:
-        yield from _not_written_before(unwritten)
+        yield from list(_by_an_earlier_turn(unwritten)) or _not_written_before(unwritten)
+
+
+def _by_an_earlier_turn(unwritten: _Unwritten) -> Iterator[Hypothesis]:
+    """In a loop, what stands after the launch has run before it too."""
+    case, launch = unwritten.case, unwritten.case.measured.launch
+    call, twin = case.host.call, case.whole_twin_of(unwritten.region)
+    if not (call and twin) or (launch and launch.number_of_kernel == 1):
+        return
+    loops, others = set(call.context.loops), witnesses.other_launches(case, twin.region)
+    for other, run in (each for each in others if not loops.isdisjoint(each[0].context.loops)):
+        writes = [each for each in run.accesses_to(twin.region) if each.kind == "write"]
+        if footprints := [Footprint(each, run, run.values) for each in writes]:
+            reasons = _partly_written(unwritten, other, run, footprints)
+            yield from (replace(each, confidence="possible") for each in reasons)
 
 
 def _short_fill(
@@ -185,7 +199,7 @@ def _partly_written(
             yield suppose("short-grid", likely_if(count and per_block), division.span, **details)
             return
     lower = (b for b in furthest.bounds if all(factor < 0 for _, factor in b.subject.parts))
-    if border := next((b for b in lower if (b.highest or 0) < 0), None):
+    if border := next((b for b in lower if (b.highest or 0) < 0 and not b.test.loads), None):
         reason = "copied-border" if unwritten.is_copy else "read-border"
         at = _allocated_at(unwritten) if unwritten.is_copy else border.test.span
         yield suppose(reason, likely_if(len(writes) == 1), at, kernel=kernel, test=border.test)
@@ -195,7 +209,8 @@ def _partly_written(
         at = tracing.argument_at(counts[0]) if counts else launch.span
         yield suppose("partly-written", "likely", at, kernel=kernel, covered=end, whole=size)
     elif data := next((g for g in furthest.access.context.guards if g.loads), None):
-        yield suppose("written-if", "possible", furthest.access.span, kernel=kernel, test=data.bare)
+        test = next((each for each in data.walk() if each.span), data)
+        yield suppose("written-if", "possible", test.span, kernel=kernel, test=test)
     else:
         yield suppose("written-in-part", "possible", _allocated_at(unwritten), kernel=kernel)
 

@@ -1,12 +1,14 @@
 """What the rest of the program, after the fault too, takes a buffer's size to be."""
 
+from collections.abc import Iterator
+
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.model.measured import Measured
 from sanitize_runner.replay.buffers import Buffers
 from sanitize_runner.replay.events import Allocate, Launch, Transfer
 from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.host import HostRun
-from sanitize_runner.replay.kernel import KernelReplay
+from sanitize_runner.replay.kernel import KernelReplay, KernelRun
 from sanitize_runner.replay.linear import Sums, solved
 from sanitize_runner.replay.memory import Region
 from sanitize_runner.replay.terms import Term, Valuation
@@ -27,18 +29,26 @@ def has_the_size_of_its_data(case: Case, region: Region) -> bool:
 
 def ends_in_other_kernels(case: Case, region: Region, size: int) -> list[int | None]:
     """How far each of their accesses to the buffer reaches."""
-    twin, whole = case.whole_twin_of(region), case.whole_host
-    if not (twin and twin.region.size and case.kernel):
+    twin = case.whole_twin_of(region)
+    if not (twin and twin.region.size):
         return []
-    values, host = solved(twin.region.size, size, Valuation()), HostRun(whole.machine)
+    values = solved(twin.region.size, size, Valuation())
+    runs = (run for _, run in other_launches(case, twin.region))
+    return [Footprint(a, run, values).end for run in runs for a in run.accesses_to(twin.region)]
+
+
+def other_launches(case: Case, region: Region) -> Iterator[tuple[Launch, KernelRun]]:
+    """One of each other kernel that the whole run gives this region of its own."""
+    if not case.kernel:
+        return
+    whole = case.whole_host
+    host = HostRun(whole.machine)
     others = (each for each in whole.all(Launch) if each.name != case.kernel.function.name)
-    launches = {each.name: each for each in others if each.is_given(twin.region)}
-    ends = []
+    launches = {each.name: each for each in others if each.is_given(region)}
     for launch in list(launches.values())[:_MAX_LAUNCHES]:
-        run = KernelReplay(host, Buffers(host, Measured(), case.lines), None).run(launch, None, "")
-        accesses = run.accesses_to(twin.region) if run else ()
-        ends += [Footprint(each, run, values).end for each in accesses if run]
-    return ends
+        replay = KernelReplay(host, Buffers(host, Measured(), case.lines), None)
+        if run := replay.run(launch, None, ""):
+            yield launch, run
 
 
 def counts_of_elements(case: Case) -> set[Span | None]:

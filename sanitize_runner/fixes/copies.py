@@ -7,6 +7,7 @@ from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
 from sanitize_runner.replay.events import Access, Allocate, HostCall, Launch, Transfer
+from sanitize_runner.replay.linear import Sums
 from sanitize_runner.replay.memory import Pointer, Region
 from sanitize_runner.replay.terms import Term
 
@@ -38,6 +39,9 @@ def shorten(mending: Mending) -> Iterator[Fix]:
     """The count, or the buffer: whichever the other witnesses outvote."""
     copy, room, length = _failed(mending), *map(mending.hypothesis.number, ("room", "length"))
     ends = _ends(copy) if copy else []
+    if copy and (own := _length_of_a_part(mending, copy)):
+        yield Fix(f"Cover one part, `{own.text}`.", [own])
+        return
     short = (p for p in ends if p.region.space == "device" and _size(mending, p.region) == room)
     buffer = next(short, None)
     if not (copy and copy.size and buffer) or mending.case.fault.lead.after_earlier_fault:
@@ -54,6 +58,20 @@ def shorten(mending: Mending) -> Iterator[Fix]:
         edit = Edit(size.span, code) if code else None
         follows = is_unscaled or (others == [length] and is_the_buffer_meant)
         yield Fix(f"Make room for all that is copied, `{code}`.", [edit], follows)
+
+
+def _length_of_a_part(mending: Mending, copy: Transfer) -> Edit | None:
+    """A loop steps through the buffer, and an earlier copy takes just one step of it each time."""
+    buffer = next((each for each in _ends(copy) if each.region.space == "device"), None)
+    if not (buffer and copy.size and (count := copy.size.span)):
+        return None
+    steps = [step for _, step in Sums(mending.values)(buffer.offset).parts]
+    lengths = (
+        each.size for each in mending.case.host.all(Transfer) if buffer.region in each.regions
+    )
+    of_a_step = (each for each in lengths if each and steps == [mending.values(each)])
+    code = next(filter(None, map(mending.names(count).of, of_a_step)), None)
+    return Edit(count, code) if code else None
 
 
 def offset_in_elements(mending: Mending) -> Iterator[Fix]:

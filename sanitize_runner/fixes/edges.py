@@ -70,12 +70,17 @@ def _from_the_end(mending: Mending, indices: list[Written]) -> Iterator[Fix]:
     start = mending.written(index.term)
     if index.term.operator == "variable" and not index.definition:  # a loop's counter
         yield from accesses.less_one(indices if first else [])
-        yield from accesses.less_one([start] if start else [], follows=first == 0)
+        yield from accesses.less_one([start] if start else [])
     else:
         # Beside `v[i]`, `v[n - i]` may be a mirror image in which 0 is its own partner.
         alike = overrun.run.accesses_to(overrun.match.region)
         is_a_mirror = len({a.span for a in alike}) > 1 and all(a.kind == "read" for a in alike)
         yield from accesses.less_one([start or index], follows=bool(first) and not is_a_mirror)
+
+
+def start_one_lower(mending: Mending) -> Iterator[Fix]:
+    if start := mending.written(mending.hypothesis.term("counter")):
+        yield from accesses.less_one([start], follows=True)
 
 
 def before_the_start(mending: Mending) -> Iterator[Fix]:
@@ -133,9 +138,11 @@ def count_from_0(mending: Mending) -> Iterator[Fix]:
 
 
 def read_as_unsigned(mending: Mending) -> Iterator[Fix]:
-    if byte := mending.hypothesis.fix_at:
+    read, at = mending.hypothesis.span("data"), mending.hypothesis.fix_at
+    bytes_ = (each.span for each in accesses.index_parts(mending) if each.term.width.bits == 8)
+    if byte := read if at == read else next(bytes_, None):
         # Bytes that are signed on purpose may lack an offset, or hold a marker.
-        reads = (each for each in mending.overrun.run.accesses if each.span == byte)
+        reads = (each for each in mending.overrun.run.accesses if each.span == read)
         is_text = all(each.pointer.target.name == "char" for each in reads)
         edit = Edit.before(byte, "(unsigned char)")
         yield Fix(f"Read `{byte.text}` as unsigned.", [edit], is_text)

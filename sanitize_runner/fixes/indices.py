@@ -10,8 +10,9 @@ from sanitize_runner.replay.library import PITCH
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources.forms import Span
 
-_NARROW_TYPE = re.compile(
-    r"\b(?:(?:unsigned )?(?:short int|short|int)|unsigned|u?int(?:16|32)_t|uint|ushort)"
+#: Under any name, since the replay has shown the variable to be too narrow.
+_DECLARED_TYPE = re.compile(
+    r"\b(?:(?:unsigned )?short int|unsigned (?:short|int)|(?!auto\b|const\b)[\w:]+)"
     r"(?=\s+\w+\s*[={])"
 )
 
@@ -127,5 +128,5 @@ def _cast(operand: Written, type: str) -> Edit | None:
 def _retyped(mending: Mending, declarator: Span, type: str) -> Edit | None:
     statement = mending.statement(declarator)
     span = statement.span if statement else declarator
-    found = _NARROW_TYPE.search(span.source.text, span.start, declarator.end)
+    found = _DECLARED_TYPE.search(span.source.text, span.start, declarator.end)
     return found and Edit(Span(span.source, *found.span()), type)

@@ -66,10 +66,11 @@ class Names:
 
     def of(self, term: Term, *, is_constant: bool = False) -> str | None:
         """With `is_constant`, as an array's length has to be."""
-        is_allowed = not is_constant or all(each.operator == "sizeof" for each in term.inputs)
+        is_allowed = not is_constant or _is_fixed(term)
         if is_allowed and (name := self.numbers.get(term) or self._as_it_stands(term)):
             return name
-        alike = (name for each, name in self.numbers.items() if each.bare is term)
+        held = (each for each in self.numbers if not is_constant or _is_fixed(each))
+        alike = (self.numbers[each] for each in held if each.bare is term)
         if is_allowed and term.span and (name := next(alike, None)):
             return name
         if term.operator == "constant":
@@ -149,3 +150,8 @@ class Names:
             return True
         above = struct.span._replace(end=field.span.start).text
         return _ACCESS.findall(above)[-1:] in (["struct"], ["union"], ["public"])
+
+
+def _is_fixed(term: Term) -> bool:
+    """The compiler knows it, as it does not know a kernel's argument."""
+    return all(each.operator == "sizeof" for each in term.inputs)

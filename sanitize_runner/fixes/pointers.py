@@ -84,9 +84,16 @@ def replace_the_field_too(mending: Mending) -> Iterator[Fix]:
 
 
 def take_the_pointer_again(mending: Mending) -> Iterator[Fix]:
-    access, taken = pointer.unusable(mending.case), mending.given_at(mending.hypothesis.fix_at)
-    trail = access.pointer.trail if access else ()
-    name = mending.hypothesis.details["pointer"]
+    """Where it is used; or, for a field that was set by itself, just before that."""
+    access, at = pointer.unusable(mending.case), mending.hypothesis.fix_at
+    trail, path = access.pointer.trail if access else (), str(mending.hypothesis.details["pointer"])
+    name, _, field = path.partition(".")
     use = next((each.span for each in trail if each.span and each.span.text == name), None)
-    if taken and use:
+    settings = (each.span for each in trail if field and each.name in (path, field))
+    setting = next((each for each in settings if each and at and at.covers_all(each)), None)
+    taken, statement = mending.given_at(setting or at), mending.statement(use)
+    if taken and setting and statement:
+        edit = statement.preceded_by(f"{path} = {taken.text};")
+        yield Fix(f"Set `{path}` again before it is used.", [edit])
+    elif taken and use:
         yield Fix(f"Pass `{taken.text}`, not the old `{name}`.", [Edit(use, taken.text)])

@@ -63,7 +63,7 @@ class Buffers:
         buffer = buffer or (region.measured if traced.offset.value != 0 else None)
         if not buffer:
             if region.measured or region.space == "device":
-                region = Region("unknown", name=region.name)
+                region = Region("unknown", name=self._host.name_of(region))
             region.address = address
             return Pointer(region, constant(0), traced.target, traced.trail)
         made_by = self.made_by(buffer.allocated_by, buffer.size)

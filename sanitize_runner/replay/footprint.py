@@ -55,7 +55,8 @@ class Footprint:
         self.access, self._run, self.values = access, run, values
         # A launch that is one wide has no index to speak of there.
         counters = (*run.thread, *run.block)
-        self.sums = Sums(values.pinning({c: 0 for c in counters if values(run.extent_of(c)) == 1}))
+        fixed = values.pinning({c: 0 for c in counters if values(run.extent_of(c)) == 1})
+        self.sums = Sums(fixed.pinning(_decided_choices(access)))
         self.bounds = bounds_in(access.context.guards, self.sums)
         self._split: dict[tuple[Term, Branches], tuple[list[Axis], int | None]] = {}
         self.axes, self.constant = self._axes_of(access.pointer.offset)
@@ -177,6 +178,13 @@ class Footprint:
             # A thread's place within its group is as open as `threadIdx` itself.
             axis = replace(axis, spare=cap if (top or 0) >= cap else None)
         return replace(axis, highest=cap if top is None else min(top, cap))
+
+
+def _decided_choices(access: Access) -> dict[Term, int]:
+    """The tests of the index's `?:`s that the way to the access has settled already."""
+    tests = {each.operands[0] for each in access.pointer.offset.walk() if each.operator == "?"}
+    outcomes = ((g.operands[0], 0) if g.operator == "!" else (g, 1) for g in access.context.guards)
+    return {test: outcome for test, outcome in outcomes if test in tests}
 
 
 def _specificity(bound: Bound) -> tuple[int, bool, int]:

@@ -1,5 +1,6 @@
 """What a replay holds: types, variables, objects, and pointers into regions."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -8,6 +9,9 @@ from sanitize_runner.model.measured import MeasuredBuffer
 from sanitize_runner.replay.terms import LONG, Term, Width, apply
 from sanitize_runner.sources import forms
 from sanitize_runner.sources.forms import Span
+
+#: What wrappers call the pointer that they own. Any other name says what the buffer is for.
+_NAMELESS = re.compile(r"(?i)(?:[._]|\bm)(?:[dp]|p?(?:ptr|pointer|data|raw|buf|buffer|mem|dev))_?$")
 
 
 class Field(NamedTuple):
@@ -54,6 +58,8 @@ class Region:
     measured: MeasuredBuffer | None = None
     #: Where it starts, if that was measured.
     address: int | None = None
+    #: Where it stands for one of two others: the test, and the pointer for each outcome.
+    choice: "tuple[Term, Pointer, Pointer] | None" = None
 
 
 class Handover(NamedTuple):
@@ -133,7 +139,7 @@ class Scope:
 
 
 def pointers_in(value: Value, name: str = "", depth: int = 3) -> list[tuple[str, Pointer]]:
-    """With their names. An owner of one pointer stands for it: `weights`, not `weights.ptr_`."""
+    """With their names. A wrapper of one pointer stands for it: `weights`, not `weights.ptr_`."""
     if isinstance(value, Pointer):
         held = value.region.cells.get(0) if depth else None
         inner = pointers_in(held.value, name, depth - 1) if held else []
@@ -145,5 +151,6 @@ def pointers_in(value: Value, name: str = "", depth: int = 3) -> list[tuple[str,
         for part, cell in value.cells.items()
         for each in pointers_in(cell.value, f"{name}.{part}", depth - 1)
     ]
-    is_owner = len(found) == 1 and (value.type.has_destructor or value.type.kind == "container")
+    is_a_wrapper = value.type.has_destructor and all(_NAMELESS.search(path) for path, _ in found)
+    is_owner = len(found) == 1 and (is_a_wrapper or value.type.kind == "container")
     return [(name, found[0][1])] if is_owner else found

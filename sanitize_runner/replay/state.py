@@ -196,7 +196,8 @@ class State:
             real = [p for p in (then, otherwise) if p.region.space not in ("null", "unknown")]
             if len(real) == 1:
                 return real[0]
-            return Pointer(Region("unknown", span), ZERO, then.target)
+            choice = (test, then, otherwise) if real and self.on_device else None
+            return Pointer(Region("unknown", span, choice=choice), ZERO, then.target)
         return otherwise if isinstance(then, Term) else then
 
     # A value of unknown type turns out to be a number, a pointer or an object by its use.
@@ -275,7 +276,15 @@ class State:
         return None if offset is None else cells.get(int(offset))
 
     def access(self, kind: AccessKind, slot: Slot, value: Value, width: Term | None = None) -> None:
-        if self.on_device or kind != "read":
+        if choice := slot.pointer.region.choice:
+            (test, *starts), before = choice, self.guards
+            for holds, start in zip((test, apply("!", test)), starts, strict=True):
+                self.count_step()
+                self.guards = (*before, holds)
+                pointer = replace(start.moved(slot.pointer.offset), target=slot.pointer.target)
+                self.access(kind, slot._replace(pointer=pointer), value, width)
+            self.guards = before
+        elif self.on_device or kind != "read":
             width = width or self.size_of(slot.pointer.target)
             self.note(
                 Access(slot.span, self.context(), kind, slot.pointer, width, slot.array, value)

@@ -15,7 +15,8 @@ def folded(findings: list[Finding], gaps: list[Gap], runs: list[Run]) -> list[Fi
         lead = leads.get(buffer) or leads.setdefault(
             (finding.root or finding.id, finding.status), finding
         )
-        if buffer and finding.root and finding.diagnosis.cause == "undersized-allocation":
+        is_too_small = finding.diagnosis.cause == "undersized-allocation"
+        if buffer and finding.root and is_too_small and finding.diagnosis.confidence != "possible":
             leads.setdefault(buffer, lead)
         if _may_follow_an_exit(finding) and exited_early.issuperset(finding.runs):
             lead = next((each for each in leads.values() if _may_exit(each, finding, jobs)), lead)

@@ -162,3 +162,24 @@ def test_a_folder_is_read_with_its_recordings_and_a_damaged_one_costs_no_finding
     report = parse("logs")
     assert report.findings[0].launch is None
     assert "a.recording" in report.notes[0]
+
+
+def without_device_lines(name):
+    log = gzip.decompress((RECORDED / f"{name}.log.gz").read_bytes()).decode()
+    log = re.sub(r"(?m)^.*Device Frame.*\n", "", re.sub(r"(?m)(^=+ +at .*) in \S+$", r"\1", log))
+    Path("bare.log").write_text(log)
+    shutil.copy(RECORDED / f"{name}.recording", "bare.recording")
+    return parse("bare.log").findings[0]
+
+
+@pytest.mark.parametrize("name", ["terrain_slope", "kmeans_step"])
+def test_the_replay_gives_the_line_that_the_log_lacks(name):
+    bare = without_device_lines(name)
+    assert bare.device_stack[0].line is None
+    assert bare.location.line in TRUTH[name]["lines"]
+    assert bare.diagnosis.cause in TRUTH[name]["causes"]
+    assert any("The log has no line" in each for each in bare.notes)
+
+
+def test_no_line_is_given_where_several_could_have_made_the_access():
+    assert without_device_lines("mesh_area").location.line is None

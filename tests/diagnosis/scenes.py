@@ -158,8 +158,63 @@ SCENES = {
         inside(lambda x, y: (y + 1) * 20 + x),
         **READ,
     ),
-    "one-too-far: counting down": row(
-        "for (int j = len; j >= 0; j--)\nout[j] = 1;  // FAULT // FIX", lambda i: [100]
+    "counts-down-from-count": row(
+        "for (int j = len; j >= 0; j--)  // FIX\nout[j] = 1;  // FAULT", lambda i: [100]
+    ),
+    "counts-down-from-count: in each row": plane(
+        f"{I} if (i >= h) return;\nfor (int j = w; j >= 0; --j)  // FIX\n"
+        "out[i * w + j] = 1;  // FAULT",
+        lambda x, y: [x * 20 + 20] * (x < 30),
+        f"{PLANE.partition('dim3')[0]} k<<<1, 32>>>(a, b, n, m);",
+        grid=(1,),
+        block=(32,),
+    ),
+    "inclusive-guard: of a window": plane(
+        f"{XY} x += 2; y += 25;\nif (x >= w || y > h) return;  // FIX\n"
+        "out[y * w + x] = 1;  // FAULT",
+        lambda x, y: [(y + 25) * 20 + x + 2] * (y <= 5),
+        PLANE.replace("<<<g,", "<<<1,"),
+        grid=(1,),
+    ),
+    "negative-remainder: of a step from a table": row(
+        f"{I} if (i >= len) return; const int step[2] = {{1, -1}};\nfor (int d = 0; d < 2; d++)\n"
+        "out[i] += in[(i + step[d]) % len];  // FAULT // FIX",
+        below(100, lambda i: i - 1),
+        **READ,
+    ),
+    "wrong-host-stride": row(
+        f"{I}\nif (i < len) out[i] = 1;  // FAULT",
+        below(10, lambda i: 100 + i),
+        "int parts = 10, part = 10, gap = 25;\n"
+        f"cudaMalloc(&a, parts * part * sizeof(float));\n{B}\n"
+        "for (int p = 0; p < parts; p++)\n k<<<1, 64>>>(a + p * gap, b, part);  // FIX",
+        arguments={"out": BASE + 400, "in": "b", "len": 10},
+        grid=(1,),
+    ),
+    "outgrown": row(
+        f"{I}\nif (i < len) out[i] = 1;  // FAULT",
+        below(120),
+        f"{B}\na = nullptr;\nwhile (more()) {{ int count = next();\n"
+        "if (!a) cudaMalloc(&a, count * sizeof(float));  // FIX\n"
+        " k<<<2, 64>>>(a, b, count); }",
+        arguments={"out": "a", "in": "b", "len": 120},
+    ),
+    "no-guard: through one of two pointers": row(
+        f"{I}  // FIX\nconst float* from = i % 2 ? in : out;\nfloat v = from[i];  // FAULT",
+        lambda i: [i] * (i % 2),
+        **READ,
+    ),
+    "sentinel-index: unsigned": replace(
+        gather(2**32 - 1),
+        kernel=gather(0)
+        .kernel.replace("int* ids", "unsigned* ids")
+        .replace("int id", "unsigned id"),
+    ),
+    "signed-byte-index: in a helper": row(
+        f"{I} if (i >= len) return;\ncount(out, ((char*)in)[i]);",
+        lambda i: [-61] * (i == 7),
+        before="__device__ void count(float* v, char c) { v[c] = 1; }  // FAULT // FIX",
+        buffers=dict(a=1024, b=400),
     ),
     "guard-too-short": row(
         f"{I} if (i >= len) return;\nfor (int j = 0; j < 5; j++)\n"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from sanitize_runner.diagnosis import diagnose
 from sanitize_runner.diagnosis.explanation import reasons
 from sanitize_runner.model.values import FaultingThread, FrameValues, Value
 from tests.diagnosis.scene import line_of
@@ -216,3 +217,51 @@ def test_the_other_overruns_of_the_line_are_named():
         row(f"{I}\nout[i] = in[i];  // FAULT", below(128), **READ).explain().diagnosis.evidence
     )
     assert "For that thread, `out[i]` would be out of bounds too." in evidence
+
+
+def test_a_count_that_the_grid_is_cut_to_is_no_swap_with_one_that_it_is_made_of():
+    scene = replace(
+        row("", below(112)),
+        kernel=f"__global__ void k(float* out, int given, int len) {{ {I}\n"
+        "if (i < len) out[i] = given;  // FAULT\n}",
+        host=f"{A}\n{B}\nint full = n + 12;\n k<<<(full + 63) / 64, 64>>>(a, n, full);",
+        arguments={"out": "a", "given": 100, "len": 112},
+    )
+    assert reasons_for(scene)[0] == ("short-allocation", "possible")
+
+
+def test_a_loop_down_from_the_count_may_be_meant_if_another_buffer_has_the_item():
+    body = "for (int j = len; j >= 0; j--)\nout[j] = in[j];  // FAULT"
+    host = f"{A}\ncudaMalloc(&b, (n + 1) * sizeof(float));\n{LAUNCH}"
+    scene = row(body, lambda i: [100], host, buffers=dict(a=400, b=404))
+    assert ("counts-down-from-count", "likely") not in reasons_for(scene)
+
+
+def test_an_offset_that_suits_another_buffer_leaves_this_one_short():
+    body = f"{I} if (i >= len) return;\nfloat v = in[len + i];\nout[len + i] = v;  // FAULT"
+    host = f"{A}\ncudaMalloc(&b, 2 * n * sizeof(float));\n{LAUNCH}"
+    scene = row(body, below(100, lambda i: 100 + i), host, buffers=dict(b=800, a=400))
+    assert reasons_for(scene)[0] == ("short-allocation", "possible")
+
+
+def test_a_hash_with_a_negative_remainder_may_have_overflowed():
+    body = f"""{I} int h = 0; for (int j = 0; j < 8; j++) h = h * 31 + ((char*)in)[i + j];
+    out[h % len] = 1;  // FAULT"""
+    assert reasons_for(row(body, below(1, lambda i: -2)))[0] == ("negative-remainder", "possible")
+
+
+@pytest.mark.parametrize(("bins", "reason"), [(1, "top-value"), (5, "unclamped-value")])
+def test_a_bin_is_off_by_one_only_if_none_lies_further_out(bins, reason):
+    body = f"{I} if (i >= len) return;\nout[(int)(in[i] * len)] = 1;  // FAULT"
+    assert reasons_for(row(body, below(bins, lambda i: 100 + i)))[0][0] == reason
+
+
+@pytest.mark.parametrize(("number", "reason"), [(1, "never-written"), (2, "written-if")])
+def test_in_a_loop_a_later_kernel_has_run_before_all_launches_but_the_first(number, reason):
+    step = f"__global__ void step(float* v, const float* x) {{ {I} if (x[i] > 0) v[i] = 1; }}"
+    host = f"{A}\n{B}\nwhile (more()) {{\n{LAUNCH}\nstep<<<2, 50>>>(b, a); }}"
+    case = row(COPY, below(100), host, step, is_uninitialized=True, **READ).case()
+    launch = case.measured.launch._replace(number_of_kernel=number)
+    case = replace(case, measured=case.measured._replace(launch=launch))
+    given = {each.reason for each in diagnose(case).hypotheses}
+    assert given - {"unwritten"} == {reason}

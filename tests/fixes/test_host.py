@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from sanitize_runner import diffs
-from sanitize_runner.model.measured import Measured, MeasuredLaunch
+from sanitize_runner.model.measured import Measured, MeasuredBuffer, MeasuredCall, MeasuredLaunch
+from sanitize_runner.model.records import Frame
 from tests.analysis.test_recorded import FAULTY, RECORDED, report_of
 from tests.diagnosis.scene import cases, line_of
 from tests.fixes.lines import added, offered
@@ -63,6 +64,20 @@ def refused(api, error="cudaErrorInvalidValue", code=1):
 )
 def test_a_leak(before, host, expected):
     assert patch_for(host, leak, before) == expected
+
+
+def test_a_copy_of_the_whole_length_in_a_loop_over_parts():
+    host = f"""{B} const int part = 25 * sizeof(float);
+    for (int i = 0; i < 4; i++) cudaMemcpy(b + i * 25, h + i * 25, part, kind);
+    for (int i = 0; i < 4; i++)
+      cudaMemcpy(h + i * 25, b + i * 25, sizeof h, kind); // FAULT"""
+    made = (Frame("main", "app.cu", 5),)
+    measured = Measured(
+        call=MeasuredCall(None, BASE + 100, 400),
+        buffers=(MeasuredBuffer(BASE, 400, "device", made),),
+    )
+    patch = patch_for(host, refused("cudaMemcpy"), measured=measured)
+    assert patch == "cudaMemcpy(h + i * 25, b + i * 25, part, kind);"
 
 
 @pytest.mark.parametrize(

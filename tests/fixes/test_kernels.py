@@ -32,7 +32,12 @@ PATCHES = {
     "inclusive-guard: in a blur": "if (y + dy >= 0 && y + dy < h)",
     "inclusive-clamp": "y + 1 > h - 1 ? h - 1 : y + 1;",
     "inclusive-clamp: in a helper": "within(i + 1, 0, len - 1);",
-    "one-too-far: counting down": "for (int j = len - 1; j >= 0; j--)",
+    "counts-down-from-count": "for (int j = len - 1; j >= 0; j--)",
+    "counts-down-from-count: in each row": "for (int j = w - 1; j >= 0; --j)",
+    "inclusive-guard: of a window": "if (x >= w || y >= h) return;",
+    "negative-remainder: of a step from a table": "((i + step[d]) % len + len) % len",
+    "wrong-host-stride": "(a + p * part, b, part);",
+    "signed-byte-index: in a helper": "v[(unsigned char)c] = 1;",
     "guard-too-short: unrolled": "if (i + j < len) out[i + j] = 1;",
     "straddling-vector": "if (i * 4 + 4 <= len) ((float4*)out)[i] = value;",
     "narrow-arithmetic": "long long at = (long long)i * len;",
@@ -90,6 +95,34 @@ def test_an_index_that_is_kept_in_a_short_may_be_widened():
     body = f"{I}\nshort at = ((unsigned char*)in)[i] * 256;\nout[at] = 1;  // FAULT"
     scene = row(body, below(1, lambda i: 200 * 256 - 2**16), buffers=dict(a=4 << 16, b=400))
     assert offered(scene.case()) == (None, ["int at = ((unsigned char*)in)[i] * 256;"])
+
+
+def test_a_narrow_type_is_widened_under_any_name():
+    body = f"{I}\nconst s16 at = i * len;\nout[at] = 1;  // FAULT"
+    scene = row(
+        body,
+        lambda i: [(i * 300 + 2**15) % 2**16 - 2**15],
+        before="typedef short s16;",
+        buffers=dict(a=4 << 16, b=400),
+        arguments={"out": "a", "in": "b", "len": 300},
+    )
+    assert offered(scene.case())[0] == "const int at = i * len;"
+
+
+def test_a_shared_array_is_never_sized_by_an_argument():
+    scene = row(
+        "__shared__ float tile[SMALL];\n"
+        "for (int j = threadIdx.x; j < 32 * len; j += 64) tile[j] = 0;  // FAULT",
+        lambda i: [i % 64, i % 64 + 64],
+        f"{A}\n{B}\nconst int groups = 4;\n k<<<2, 64>>>(a, b, groups);",
+        before="constexpr int SMALL = 32;",
+        buffers=dict(a=400, b=400, shared=128),
+        arguments={"out": "a", "in": "b", "len": 4},
+        buffer="shared",
+    )
+    patch, _ = offered(scene.case())
+    assert "tile[" in patch
+    assert "len" not in patch
 
 
 def test_rows_that_start_part_of_the_way_in_are_no_last_tile():

@@ -12,15 +12,16 @@ from tests.diagnosis.scene import cases, line_of
 from tests.fixes.lines import offered
 from tests.support import BASE, bad_access, failed_call, marked, whole_log
 
-POOL = """struct Pool {
+POOL = """struct View { float* x; float* y; };
+struct Pool {
   float* p;
   Pool() { cudaMalloc(&p, 400); }  // MADE
   ~Pool() { cudaFree(p); }  // DESTROYED
   float* data() const { return p; }
   void grow() { cudaFree(p); cudaMalloc(&p, 800); }  // GROWN
   void drop() { cudaFree(p); }  // DROPPED
+  View view() const { return {nullptr, p}; }
 };
-struct View { float* x; float* y; };
 __global__ void k(float* v) { *v = 1; }  // PLAIN
 __global__ void both(View v) { *v.x = *v.y; }  // VIEWED
 void show(Pool pool) {}
@@ -33,8 +34,8 @@ def stack(*frames):
     return tuple(Frame(name, "app.cu", line_of(mark)) for name, mark in frames)
 
 
-def write(host):
-    Path("app.cu").write_text(f"{POOL}{host}\n}}\n")
+def write(host, before=""):
+    Path("app.cu").write_text(f"{before}{POOL}{host}\n}}\n")
 
 
 def freed_by(*frames):
@@ -74,6 +75,23 @@ def test_a_pointer_that_was_taken_before_its_owner_grew():
     assert outcome(record, Measured(buffers=buffers, launch=launch)) == expected
 
 
+@pytest.mark.parametrize(
+    ("taken", "expected"),
+    [
+        ("View v{nullptr, pool.data()};", "v.y = pool.data();"),
+        ("View v; v.y = pool.data();", "v.y = pool.data();"),
+        ("View v = pool.view();", "both<<<1, 1>>>(pool.view());"),
+    ],
+)
+def test_a_struct_that_was_filled_before_the_owner_grew(taken, expected):
+    write(f"Pool pool;\n{taken}\npool.grow();  // CALL\nboth<<<1, 1>>>(v);")
+    launch = MeasuredLaunch("both", (1, 1, 1), (1, 1, 1), 0, (Value("v.y", None, "", BASE),), ())
+    buffers = freed_by(("Pool::grow()", "// GROWN"), ("main", "// CALL"))
+    where = dict(kernel="both", launch=line_of(">>>(v)"), access="read")
+    record = bad_access(line_of("// VIEWED"), thread=0, offset=0, **where)
+    assert outcome(record, Measured(buffers=buffers, launch=launch)) == ("stale-pointer", expected)
+
+
 def test_a_field_that_still_points_to_the_host():
     write(
         "float xs[100], ys[100];\n"
@@ -100,3 +118,14 @@ def test_a_move_assignment_that_keeps_the_pointer():
     )
     _, patch = outcome(failed_call("cudaFree", "cudaErrorInvalidValue", 1, frames), measured)
     assert "p = other.p; other.p = nullptr; return *this;" in patch
+
+
+@pytest.mark.parametrize(("field", "name"), [("ptr_", "owner"), ("levels_", "owner.levels_")])
+def test_a_buffer_goes_by_its_owners_name_unless_its_field_says_more(field, name):
+    write(
+        f"Owner owner;\ncudaMalloc(&owner.{field}, 40);\nk<<<1, 1>>>(owner.{field} + 10);",
+        before=f"struct Owner {{ float* {field}; ~Owner() {{}} }};\n",
+    )
+    record = bad_access(line_of("// PLAIN"), thread=0, kernel="k", launch=line_of("+ 10"))
+    (case,) = cases(whole_log(record))
+    assert diagnose(case).culprit.host_name == name

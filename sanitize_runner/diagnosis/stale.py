@@ -1,0 +1,43 @@
+"""A pointer that was taken from an object, which has replaced its buffer since."""
+
+from itertools import pairwise
+
+from sanitize_runner.diagnosis.case import Case
+from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
+from sanitize_runner.model.vocabulary import Confidence
+from sanitize_runner.replay.events import Allocate
+from sanitize_runner.replay.memory import Pointer
+from sanitize_runner.sources import forms
+
+Node = forms.Expression | forms.Statement
+
+
+def outlives_its_buffer(case: Case, pointer: Pointer, confidence: Confidence) -> Hypothesis | None:
+    """The recorded free lies within a call of the owner that allocates too."""
+    freed_by = pointer.region.measured.freed_by if pointer.region.measured else None
+    lines, function_at = case.lines(freed_by or ()), case.program.function_at
+    stacks = (each.context.stack[1:] for each in case.whole_host.all(Allocate))
+    allocating = {function_at(span.source, span.line) for stack in stacks for span in stack}
+    path = case.host.name_of(pointer.region)
+    for callee, line in pairwise(lines):
+        nodes = list(forms.walk(function_at(*line))) if function_at(*callee) in allocating else []
+        owner = _owner_called(nodes, line.number)
+        earlier = (each for each in reversed(nodes) if each.span.last_line < line.number)
+        if owner and (taken := next((n for n in earlier if _takes(n, path, owner)), None)):
+            names = {"pointer": Code(path), "owner": Code(owner)}
+            return suppose("stale-pointer", confidence, taken.span, line=line.number, **names)
+    return None
+
+
+def _owner_called(nodes: list[Node], line: int) -> str | None:
+    callees = (n.callee for n in nodes if isinstance(n, forms.Call) and n.span.line == line)
+    return next((each.owner.span.text for each in callees if isinstance(each, forms.Member)), None)
+
+
+def _takes(node: Node, path: str, owner: str) -> bool:
+    """It sets the pointer, or the struct that holds it, to something of the owner's."""
+    if not isinstance(node, forms.Variable | forms.Assign):
+        return False
+    target = node.name if isinstance(node, forms.Variable) else node.target.span.text
+    is_the_holder = f"{path}.".startswith(f"{target}.")
+    return is_the_holder and any(each.span.text == owner for each in forms.walk(node.value))
