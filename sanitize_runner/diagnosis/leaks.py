@@ -7,6 +7,8 @@ from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.model.names import base_name
 from sanitize_runner.model.wording import listed
 from sanitize_runner.replay.events import Allocate, Free
+from sanitize_runner.sources import forms
+from sanitize_runner.sources.forms import Span
 
 
 def never_freed(case: Case) -> Iterator[Hypothesis]:
@@ -17,15 +19,37 @@ def never_freed(case: Case) -> Iterator[Hypothesis]:
     paths = (case.stacks.own_callers(site.message) for site in case.fault.sites)
     callers = {(base_name(f.file), f.line) for path in paths for f in path[1:2] if f.file}
     places = [f"{file}:{line}" for file, line in sorted(callers, key=str)[:5]]
+    early = next(iter(returns_before_the_free(case)), None)
     yield suppose(
         "device-heap-leak" if message.flaw == "on-the-device-heap" else reason,
         "certain",
-        case.own_line,
+        early or case.own_line,
+        early=early.line if early else None,
         total=sum(site.bytes_in_all for site in case.fault.sites) or None,
         count=case.fault.count,
         callers=listed(places) if places else None,
         handle=message.problem,
     )
+
+
+def returns_before_the_free(case: Case) -> list[Span]:
+    """Not those of `main`: there an early return is a failure, and the leak follows from it."""
+    call, function_at = case.host.call, case.program.function_at
+    made = case.whole_host.twin_of(call) if isinstance(call, Allocate) else None
+    frees = (f.span for f in case.whole_host.all(Free) if made and f.pointer.region is made.region)
+    if not (made and (free := next(frees, None))):
+        return []
+    function = function_at(free.source, free.line)
+    start = next((s for s in made.context.stack if function_at(s.source, s.line) is function), None)
+    if not (function and start) or function.name == "main":
+        return []
+    nodes = list(forms.walk(function))
+    lambdas = [each.span for each in nodes if isinstance(each, forms.Lambda)]
+    returns = (
+        each.span for each in nodes if isinstance(each, forms.Jump) and each.kind == "return"
+    )
+    own = (each for each in returns if not any(span.covers_all(each) for span in lambdas))
+    return [each for each in own if start.end < each.start < free.start]
 
 
 def is_forgotten(case: Case) -> bool:

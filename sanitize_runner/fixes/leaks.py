@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sanitize_runner.diagnosis.leaks import returns_before_the_free
 from sanitize_runner.fixes.calls import call_that_frees, calls_with, checked_like
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
@@ -25,7 +26,7 @@ def add_a_free(mending: Mending) -> Iterator[Fix]:
     elif len(free.context.loops) < len(made.context.loops):
         yield _in_each_turn(mending, made, free)
     else:
-        yield from _before_early_returns(mending, made, free)
+        yield from _before_early_returns(mending, free)
 
 
 def _freeing(mending: Mending, made: Allocate, model: HostCall, at: Span) -> tuple[str, str] | None:
@@ -116,20 +117,11 @@ def _in_each_turn(mending: Mending, made: Allocate, free: Free) -> Fix:
     return Fix(f"Free `{free.arguments[0].span.text}` in each turn of the loop.", edits)
 
 
-def _before_early_returns(mending: Mending, made: Allocate, free: Free) -> Iterator[Fix]:
-    """An early return from `main` is a failure, and the leak only follows from that."""
-    function, statement = mending.function_of(free.span), mending.statement(free.span)
-    start = next((s for s in made.context.stack if mending.function_of(s) is function), None)
-    if not (function and statement and start) or function.name == "main":
+def _before_early_returns(mending: Mending, free: Free) -> Iterator[Fix]:
+    if not (statement := mending.statement(free.span)):
         return
-    lambdas = [each.span for each in forms.walk(function) if isinstance(each, forms.Lambda)]
-    own = (n for n in forms.walk(function) if not any(s.covers_all(n.span) for s in lambdas))
-    jumps = (each for each in own if isinstance(each, forms.Jump))
-    between = (
-        j for j in jumps if j.kind == "return" and start.end < j.span.start < free.span.start
-    )
     edits: list[Edit | None] = []
-    for each in filter(None, (mending.statement(jump.span) for jump in between)):
+    for each in filter(None, map(mending.statement, returns_before_the_free(mending.case))):
         braced = each.replaced_by(f"{statement.span.text} {each.span.text}")
         is_used = _is_named_in(free.arguments[0].span.text, each.span)
         edits.append(None if is_used else each.preceded_by(statement.span.text) or braced)

@@ -9,7 +9,7 @@ from sanitize_runner import diffs
 from sanitize_runner.model.measured import Measured, MeasuredBuffer, MeasuredCall, MeasuredLaunch
 from sanitize_runner.model.records import Frame
 from tests.analysis.test_recorded import FAULTY, RECORDED, report_of
-from tests.diagnosis.scene import cases, line_of
+from tests.diagnosis.scene import cases, explanations, line_of
 from tests.fixes.lines import added, offered
 from tests.support import BASE, bad_access, failed_call, marked, parsed, whole_log
 
@@ -64,6 +64,13 @@ def refused(api, error="cudaErrorInvalidValue", code=1):
 )
 def test_a_leak(before, host, expected):
     assert patch_for(host, leak, before) == expected
+
+
+def test_the_line_to_edit_for_a_leak_is_the_return_that_skips_the_free():
+    step = "void step(int n) { float* p;\ncudaMalloc(&p, 400); // FAULT\nif (n) return;\n"
+    patch_for("step(rand()); // CALL", leak, step + "cudaFree(p);\n}")
+    (explanation,) = explanations(Path("given.log").read_text())
+    assert explanation.diagnosis.fix_at.line == line_of("if (n)")
 
 
 def test_a_copy_of_the_whole_length_in_a_loop_over_parts():
