@@ -47,9 +47,6 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
     explanation, error = diagnose(case), error_of(message)
     buffer = circumstances.buffer_of(case, explanation.culprit)
     allocated_at, freed_at = _lifetime(case, explanation, buffer)
-    cause, confidence = explanation.diagnosis.cause, explanation.diagnosis.confidence
-    # Overruns that each point to one allocation bear one another out.
-    has_a_root = explanation.root and (confidence != "possible" or cause == "undersized-allocation")
     seen_in = [runs[name] for name in fault.runs if name in runs]
     ranks = {each.rank for site in fault.sites for each in site.reporters}
     tests = {name_of_test(stacks.named(site.message.host_stack)) for site in fault.sites}
@@ -90,7 +87,7 @@ def finding_of(case: Case, ids: list[str], runs: Mapping[str, Run]) -> Finding:
         buffer=buffer,
         launch=circumstances.launch_of(case.measured),
         values=circumstances.values_of(case.measured),
-        root=digest([ascii(explanation.root)]) if has_a_root else None,
+        root=digest([ascii(explanation.root)]) if explanation.root else None,
         patch=patch,
         alternatives=alternatives,
     )

@@ -43,9 +43,11 @@ _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
     guard.beyond_the_guard,
     guard.either,
     guard.inclusive,
+    guard.mirror,
     guard.missing,
     guard.straddling,
     index.from_the_count,
+    index.last_turn,
     index.negative,
     index.wrapped,
     sizes.count_in_bytes,
@@ -86,6 +88,12 @@ def _bad_access(case: Case) -> Iterator[Hypothesis]:
             yield from explain(overrun)
 
 
+def _unwritten_read(case: Case) -> Iterable[Hypothesis]:
+    """A freed buffer's address may have gone to a new one, and then only initcheck notices."""
+    freed = [each for each in pointer.by_origin(case) if each.cause == "use-after-free"]
+    return freed or uninitialized.unwritten(case)
+
+
 _PROPOSERS: dict[Kind, tuple[Callable[[Case], Iterable[Hypothesis]], ...]] = {
     "invalid-access": (_bad_access,),
     "api-error": (
@@ -102,7 +110,7 @@ _PROPOSERS: dict[Kind, tuple[Callable[[Case], Iterable[Hypothesis]], ...]] = {
     "hardware-exception": (stated.hardware_exception,),
     "leak": (leaks.never_freed,),
     "race": (races.missing_barrier,),
-    "uninitialized-read": (uninitialized.unwritten,),
+    "uninitialized-read": (_unwritten_read,),
     "barrier-error": (stated.barrier,),
     "target-failure": (stated.host_crash,),
 }
@@ -113,7 +121,7 @@ def diagnose(case: Case) -> Explanation:
     proposed = [each for propose in _PROPOSERS.get(case.message.kind, ()) for each in propose(case)]
     hypotheses = _weighed(case, proposed or [stated.unknown(case)])
     diagnosis = wording.diagnosis(case, hypotheses, buffer)
-    root, landing = _root(hypotheses[0], buffer), addresses.landing(case, buffer)
+    root, landing = _root(case, hypotheses[0], buffer), addresses.landing(case, buffer)
     return Explanation(diagnosis, hypotheses, buffer, root, landing)
 
 
@@ -164,8 +172,9 @@ def _culprit(case: Case) -> Culprit | None:
     return culprit.of_an_access(case) if is_an_access else None
 
 
-def _root(chosen: Hypothesis, buffer: Culprit | None) -> Hashable | None:
-    at = chosen.fix_at
+def _root(case: Case, chosen: Hypothesis, buffer: Culprit | None) -> Hashable | None:
+    # Several forgotten frees go in one place, but each is a slip of its own.
+    at = case.own_line if chosen.cause == "leak" else chosen.fix_at
     # A leak that the source does not account for may be no more than the trace of an early exit.
     if not at or chosen.cause in _VAGUE or chosen.reason == "leak":
         return None

@@ -85,11 +85,9 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
         )
 
     if math.prod(block) > MAX_BLOCK or block[2] > _MAX_BLOCK_Z:
+        sides = launch.block if launch else None
         yield suppose(
-            "block-too-large",
-            confidence,
-            made_at(launch.block if launch else None),
-            threads=math.prod(block),
+            "block-too-large", confidence, made_at(sides, _chosen(sides)), threads=math.prod(block)
         )
     elif 0 in grid and launch:
         yield _empty_side(case, launch.grid[grid.index(0)], confidence)
@@ -106,6 +104,16 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
         yield suppose("too-many-registers", confidence, at)
     else:
         yield suppose("refused-launch", "certain" if is_stated else "likely", at)
+
+
+def _chosen(sides: tuple[Term, ...] | None) -> int:
+    """The side that the launcher picks itself, where it is handed the others."""
+    own = (n for n, side in enumerate(sides or ()) if (side.value or 0) > 1 and _is_its_own(side))
+    return next(own, 0)
+
+
+def _is_its_own(side: Term) -> bool:
+    return all(each.operator != "parameter" for each in side.walk())
 
 
 def _extents(measured: tuple[int, ...] | None, written: tuple[Term, ...] | None) -> list[int]:

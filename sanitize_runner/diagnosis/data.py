@@ -10,9 +10,10 @@ from sanitize_runner.replay.library import TICKET
 from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.memory import Record
 from sanitize_runner.replay.terms import INT, REAL, Term, Width
+from sanitize_runner.sources.forms import Span
 
-#: What is written for "none", in the integer types that hold indices.
-_SENTINELS = {-1, 0xFF, 0xFFFF, 0x7FFF_FFFF, 0xFFFF_FFFF, -0x8000_0000}
+#: What is written for "none", in the integer types that hold indices; -100 is PyTorch's.
+_SENTINELS = {-1, -100, 0xFF, 0xFFFF, 0x7FFF_FFFF, 0xFFFF_FFFF, -0x8000_0000}
 
 
 def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -111,11 +112,26 @@ def _stored_index(overrun: Overrun, data: Term, *, is_the_only_data: bool) -> It
             yield suppose("one-based-index", confidence, at, **facts)
         yield suppose("last-entry", confidence, overrun.size_at, **facts)
     elif value is not None and size and 0 <= value * step < size <= match.offset:
-        yield suppose("one-too-far", "possible", match.access.span)
+        is_one_step = furthest < size + overrun.element
+        reason = "one-too-far" if is_one_step else "guard-too-short"
+        yield suppose(reason, "possible", match.access.span)
     else:
         yield suppose("index-out-of-range", "possible", at, **facts)
+        if value and (witness := _has_room_for(overrun, load, furthest // step)):
+            at = overrun.size_at
+            yield suppose("valid-in-another-buffer", "possible", at, witness=witness, **facts)
     if store and match.offset > 0:
         yield from _sized_for_other_data(overrun, store, facts)
+
+
+def _has_room_for(overrun: Overrun, load: Term, highest: int) -> Span | None:
+    """An access that indexes another buffer, or a row of one, by the same data."""
+    for footprint, size in overrun.peers if highest > 0 else ():
+        steps = [each.stride for each in footprint.axes]
+        for axis, room in zip(footprint.axes, [*steps[1:], size], strict=False):
+            if [a.term for a, _ in axis.subject.parts] == [load] and highest < room // axis.stride:
+                return footprint.access.span
+    return None
 
 
 def _sized_for_other_data(

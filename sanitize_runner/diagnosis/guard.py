@@ -119,7 +119,7 @@ def inclusive(overrun: Overrun) -> Iterator[Hypothesis]:
     for chosen in (*([axis] for axis in axes), axes):
         bound = chosen[-1].bound
         is_mended = footprint.fills(size, less=sum(axis.stride for axis in chosen))
-        is_mended |= len(chosen) == 1 and _lets_the_count_through(overrun, chosen[0])
+        is_mended |= chosen == footprint.axes[-1:] and overrun.is_one_row_over
         is_open_ended = footprint.end is None and overrun.match.distance < footprint.item
         if bound and (is_mended or is_open_ended):
             if is_mended and _is_one_more_meant(overrun, bound):
@@ -129,15 +129,6 @@ def inclusive(overrun: Overrun) -> Iterator[Hypothesis]:
             confidence = overrun.confidence(is_mended)
             yield _too_inclusive(overrun, bound.test, confidence)
             return
-
-
-def _lets_the_count_through(overrun: Overrun, axis: Axis) -> bool:
-    """A launch over a window of the buffer overruns by part of a row, and never fills it."""
-    if not (axis.bound and (count := overrun.match.values(axis.bound.limit))):
-        return False
-    is_reached = all(overrun.match.at_fault(each) == count for each in axis.bound.test.operands)
-    is_the_last = overrun.size == count * axis.stride > overrun.furthest - axis.stride
-    return is_reached and is_the_last
 
 
 def _too_inclusive(overrun: Overrun, test: Term, confidence: Confidence) -> Hypothesis:
@@ -178,6 +169,18 @@ def _inclusive_choice(overrun: Overrun) -> Iterator[Hypothesis]:
             is_the_last = overrun.size == count * axis.stride > overrun.furthest - axis.stride
             if is_let_through and is_mended and is_the_last and not all(s.varies for s in sides):
                 yield _too_inclusive(overrun, test, overrun.confidence())
+
+
+def mirror(overrun: Overrun) -> Iterator[Hypothesis]:
+    """`j >= n ? 2 * n - j : j` turns every index back but the count itself."""
+    match, count = overrun.match, (overrun.size or 0) // overrun.element
+    choices = (each for each in match.access.pointer.offset.walk() if each.operator == "?")
+    for test, then, otherwise in (each.operands for each in choices):
+        arm = (then if match.at_fault(test) else otherwise).bare
+        sides = arm.operands if arm.operator == "-" and overrun.furthest == overrun.size else ()
+        if [match.at_fault(each) for each in sides] == [2 * count, count]:
+            yield suppose("mirrored-count", overrun.confidence(), arm.span, mirror=arm)
+            return
 
 
 def _top_of(clamp: Term, overrun: Overrun) -> Term | None:
@@ -258,7 +261,27 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
     if test and (reach := _reach_beyond(overrun)):
         is_passed = bool(constant) and bool(overrun.arguments_in(match.access.pointer.offset))
         is_clear = (not is_passed or reach * 8 < size) and match.region.space not in ON_CHIP
+        is_clear &= not _overfills_its_rows(overrun)
         yield suppose("guard-too-short", overrun.confidence(is_clear), at, test=test)
+    elif test and (length := _untested_length(overrun)):
+        yield suppose("untested-length", "possible", at, test=test, length=length)
+
+
+def _overfills_its_rows(overrun: Overrun) -> bool:
+    """The blocks side by side take more than a row, so the grid or an argument may be wrong."""
+    *inner, rows = overrun.footprint.axes
+    across = (each for each in inner if "block" in each.kinds and not each.is_open)
+    return any(each.stride * (each.count or 0) > rows.stride for each in across)
+
+
+def _untested_length(overrun: Overrun) -> Term | None:
+    """The kernel works on a window, and never looks at the argument that is the buffer's length."""
+    access, rows = overrun.match.access, overrun.footprint.axes[-1]
+    used = access.pointer.offset.inputs.union(*(each.inputs for each in access.context.guards))
+    unused = (each for each in overrun.run.arguments if each not in used)
+    is_a_window = 0 < (overrun.footprint.constant or 0) < (overrun.size or 0)
+    fitting = (t for t in unused if (overrun.match.values(t) or 0) * rows.stride == overrun.size)
+    return next(fitting, None) if is_a_window else None
 
 
 def _index_at(overrun: Overrun) -> Span:

@@ -59,6 +59,20 @@ def from_the_count(overrun: Overrun) -> Iterator[Hypothesis]:
             return
 
 
+def last_turn(overrun: Overrun) -> Iterator[Hypothesis]:
+    """For an index that is too tangled to tell how far it reaches."""
+    match, offset = overrun.match, overrun.match.access.pointer.offset
+    if overrun.excess is not None or overrun.has_data or not overrun.size:
+        return
+    for bound in overrun.footprint.bounds:
+        turn = next((a.term for a, _ in bound.subject.parts if a.term.operator == "turn"), None)
+        if turn and len(bound.subject.parts) == 1 and match.at_fault(turn) == bound.highest:
+            before = match.at_fault.pinning({turn: (bound.highest or 0) - 1})(offset)
+            if before is not None and 0 <= before < overrun.size <= match.offset:
+                yield suppose("last-turn", "possible", match.access.span, test=bound.test)
+                return
+
+
 def negative(overrun: Overrun) -> Iterator[Hypothesis]:
     match = overrun.match
     if match.offset >= 0:

@@ -23,13 +23,18 @@ def never_freed(case: Case) -> Iterator[Hypothesis]:
     yield suppose(
         "device-heap-leak" if message.flaw == "on-the-device-heap" else reason,
         "certain",
-        early or case.own_line,
+        (_last_free(case) if reason == "forgotten-free" else early) or case.own_line,
         early=early.line if early else None,
         total=sum(site.bytes_in_all for site in case.fault.sites) or None,
         count=case.fault.count,
         callers=listed(places) if places else None,
         handle=message.problem,
     )
+
+
+def _last_free(case: Case) -> Span:
+    """Of those that the program does make: the missing one belongs beside it."""
+    return [each for each in case.whole_host.all(Free) if each.name != "free"][-1].span
 
 
 def returns_before_the_free(case: Case) -> list[Span]:

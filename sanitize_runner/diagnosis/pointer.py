@@ -157,7 +157,8 @@ def by_origin(case: Case) -> Iterator[Hypothesis]:
             case, confidence, freed
         )
     elif address == 0 or (address is None and region.space == "null"):
-        yield _null(case, "certain" if address == 0 else "likely", _handed_at(pointer))
+        confidence = "certain" if address == 0 else "likely"
+        yield _optional(case, access, confidence) or _null(case, confidence, _handed_at(pointer))
     elif region.space == "host" or (address and _host_range(address)):
         is_far = address or not case.logged or _distance(case) > _NULL_PAGES
         confidence = likely_if(is_far)
@@ -199,6 +200,14 @@ def _makes(handover: Handover, pointer: Pointer) -> bool:
     """As in `float* h = (float*)malloc(n)`."""
     made, span = pointer.region.span, handover.span
     return bool(made and span and span.covers(made.source, made.line))
+
+
+def _optional(case: Case, access: Access, confidence: Confidence) -> Hypothesis | None:
+    """Earlier launches of the kernel went well, so only some of its callers have none to give."""
+    number = case.measured.launch.number_of_kernel if case.measured.launch else None
+    if (number or 0) > 1 and not (case.failed_allocation or case.fault.lead.after_earlier_fault):
+        return suppose("null-in-one-launch", confidence, access.span, number=number)
+    return None
 
 
 def _null(case: Case, confidence: Confidence, at: Span | None) -> Hypothesis:

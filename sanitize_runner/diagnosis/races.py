@@ -54,14 +54,16 @@ def racing_pairs(case: Case) -> list[tuple[Access, Access]]:
             return [each for each in shared if each.kind == "atomic"]
         return [a for a in shared if a.kind in (kind, "atomic") and a.context.follows(lines)]
 
-    pairs = (
+    pairs = dict.fromkeys(
         (one, other) if order[one] <= order[other] else (other, one)
         for first_kind, first, second_kind, second in reports
         for one in at(first_kind, first)
         for other in at(second_kind, second)
-        if one.pointer.region is other.pointer.region
     )
-    return list(dict.fromkeys(pairs))[:_MAX_PAIRS]
+    alike = [(one, other) for one, other in pairs if one.pointer.region is other.pointer.region]
+    # The optimiser joins the accesses of neighbouring variables, under the line of one of them.
+    joined = (pair for pair in pairs if not any(each.pointer.offset.varies for each in pair))
+    return (alike or list(joined))[:_MAX_PAIRS]
 
 
 def missing_barrier(case: Case) -> Iterator[Hypothesis]:

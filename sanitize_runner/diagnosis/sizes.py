@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis import tracing, witnesses
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun, Peer
-from sanitize_runner.replay.events import Allocate, Transfer
+from sanitize_runner.replay.events import Allocate, Launch, Transfer
 from sanitize_runner.replay.footprint import Axis
 from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.terms import Term
@@ -176,7 +176,9 @@ def last_chunk(overrun: Overrun) -> Iterator[Hypothesis]:
     """The host walks through the buffer in steps, and gives the last one a whole step's count."""
     footprint, counts = overrun.footprint, _counts(overrun)
     start, offset = footprint.constant or 0, overrun.match.access.pointer.offset
-    is_a_step = any(each.name == "turn" and not each.varies for each in offset.walk())
+    shape = {*overrun.run.block_size, *overrun.run.grid_size}
+    handed = (each for each in offset.inputs - shape if each.operator == "passed")
+    is_a_step = any(t.name == "turn" for each in handed for t in each.inputs)
     if counts and is_a_step and overrun.size and 0 < start < overrun.size and overrun.excess:
         yield suppose(
             "last-chunk",
@@ -196,6 +198,7 @@ def _short_allocation(overrun: Overrun, agree: list[Peer], disagree: list[Peer])
     is_clear = (
         is_output and not disagree and (is_outvoted or (is_per_block and len(footprint.axes) == 1))
     )
+    is_vouched_for = not agree and overrun.has_the_size_of_its_data
     # An offset may be the slip itself, unless it suits another buffer.
     shares_its_offset = bool(footprint.constant) and any(_starts_alike(overrun, p) for p in agree)
     return suppose(
@@ -205,7 +208,7 @@ def _short_allocation(overrun: Overrun, agree: list[Peer], disagree: list[Peer])
         needed=None if axis.is_open and tracing.is_quotient(axis.blocks) else footprint.end,
         blocks=axis.count,
         witness=agree[0].footprint.access.span if agree else None,
-    ).backed_by(10 * bool(agree) + 10 * shares_its_offset)
+    ).backed_by(10 * (bool(agree) + shares_its_offset - is_vouched_for))
 
 
 def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothesis]:
@@ -231,7 +234,8 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
             other=other,
             room=room,
         ).backed_by(-15 * any(map(overrun.is_launched_for, overrun.arguments_in(axis.bound.limit))))
-    for count in overrun.arguments_in(axis.bound.limit)[:1]:
+    counts, call = overrun.arguments_in(axis.bound.limit), overrun.case.host.call
+    for count in (counts or _of_the_template(overrun, axis))[:1]:
         is_outvoted = (
             disagree
             and is_filled
@@ -241,11 +245,18 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
         yield suppose(
             "count-too-large",
             overrun.confidence(not other and (is_outvoted or is_odd_one_out)),
-            tracing.argument_at(count),
+            tracing.argument_at(count) if counts or not call else call.span,
             argument=count,
             value=values(count),
             room=room if values(axis.bound.limit) == values(count) else None,
         ).backed_by(10 * (is_filled or bool(disagree)))
+
+
+def _of_the_template(overrun: Overrun, axis: Axis) -> list[Term]:
+    """The limit, if it is one of the launch's template arguments."""
+    call, limit = overrun.case.host.call, axis.bound.limit if axis.bound else None
+    given = call.template if isinstance(call, Launch) else ()
+    return [limit] if limit and limit.operands and limit.operands[0] in given else []
 
 
 def _is_alike(axis: Axis, other: Axis) -> bool:
@@ -280,9 +291,11 @@ def _is_filled_by_the_host(overrun: Overrun) -> bool:
 def _one_index(overrun: Overrun) -> Iterator[Hypothesis]:
     """Every thread goes to the same place, or starts out from one beyond the end."""
     match = overrun.match
-    for argument in overrun.arguments_in(match.access.pointer.offset)[:1]:
+    arguments = overrun.arguments_in(match.access.pointer.offset)
+    for argument in arguments[:1]:
         at, value = tracing.argument_at(argument), match.values(argument)
-        is_a_step = any(each.name == "turn" for each in argument.walk())
+        is_alone = len(arguments) == 1
+        is_a_step = is_alone and any(each.name == "turn" for each in argument.walk())
         yield suppose("index-argument", "possible", at, argument=argument, value=value).backed_by(
             40 * is_a_step
         )

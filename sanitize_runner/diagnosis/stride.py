@@ -7,7 +7,7 @@ from itertools import pairwise, permutations
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
-from sanitize_runner.replay.footprint import Axis
+from sanitize_runner.replay.footprint import Axis, Footprint
 from sanitize_runner.replay.library import PITCH
 from sanitize_runner.replay.terms import Term
 
@@ -53,8 +53,8 @@ def wrong_stride(overrun: Overrun) -> Iterator[Hypothesis]:
         yield suppose("pitch-in-bytes", overrun.confidence(), (product or footprint.access).span)
         return
     least = [count - (axis.spare or 0) for axis, count in zip(axes, counts, strict=True)]
-    if len(axes) == 1:
-        yield from _wrong_item_size(overrun, axes[0], size, counts[0])
+    if all(outer.stride == inner.stride * (inner.count or 0) for inner, outer in pairwise(axes)):
+        yield from _wrong_item_size(overrun, axes[0], size, math.prod(counts))
         return
     unit = axes[0].stride
     for border in (0, _BORDER):
@@ -64,6 +64,11 @@ def wrong_stride(overrun: Overrun) -> Iterator[Hypothesis]:
                 if axis.stride > packed and _would_fit(overrun, axis, packed):
                     yield _stride(overrun, axis, packed, _is_another_size(overrun, axis), inner)
                     return
+    # Whatever the padding further in, and wherever the rows begin, they may just fill the buffer.
+    inner, axis = axes[-2:]
+    packed, rows = inner.stride * counts[-2], counts[-1] + (footprint.constant or 0) // axis.stride
+    if axis.stride > packed and packed * rows == size and _would_fit(overrun, axis, packed):
+        yield _stride(overrun, axis, packed, _is_another_size(overrun, axis), inner)
 
 
 def _would_fit(overrun: Overrun, axis: Axis, packed: int) -> bool:
@@ -162,7 +167,11 @@ def _stride(
 ) -> Hypothesis:
     product, element = _product_of(overrun, axis), overrun.element
     factor = _factor_of(product)
-    argument = _stride_argument(overrun, factor)
+    # Where the kernel steps rightly through the same buffer elsewhere, this line is the odd one.
+    alike = overrun.run.accesses_to(overrun.match.region)
+    others = (Footprint(each, overrun.run, overrun.match.values).axes for each in alike)
+    is_outvoted = inner is not None and any(a.stride == packed for axes in others for a in axes)
+    argument = None if is_outvoted else _stride_argument(overrun, factor)
     limit = inner.bound.limit if inner and inner.bound else None
     value = overrun.match.values(factor) or 0
     meant = value * packed // axis.stride
@@ -170,7 +179,7 @@ def _stride(
     at = overrun.case.written_at(at, factor.text if factor else "")
     return suppose(
         "wrong-stride" if factor else "wider-items",
-        overrun.confidence(is_clear and not argument),
+        overrun.confidence((is_clear or is_outvoted) and not argument),
         tracing.argument_at(argument) if argument else at,
         factor=factor,
         product=product,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from sanitize_runner.diagnosis import tracing
 from sanitize_runner.fixes import losses
 from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
@@ -15,7 +14,7 @@ from sanitize_runner.sources.forms import Span
 
 def _passed(mending: Mending) -> Written | None:
     argument = mending.hypothesis.term("argument")
-    return mending.written_at(tracing.argument_at(argument), argument) if argument else None
+    return mending.written_at(mending.hypothesis.fix_at, argument)
 
 
 def _in_the_size(mending: Mending, number: int | None, place: Written) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sanitize_runner.model.measured import Measured, MeasuredBuffer
 from sanitize_runner.model.records import Stack
-from sanitize_runner.replay.events import Allocate, Line
+from sanitize_runner.replay.events import Allocate, Free, Line
 from sanitize_runner.replay.host import HostRun
 from sanitize_runner.replay.memory import Pointer, Region
 from sanitize_runner.replay.terms import constant, given
@@ -54,9 +54,22 @@ class Buffers:
             self._join(Region("device"), buffer)
         return self._regions[buffer]
 
+    def _was_taken_over(self, address: int, traced: Region) -> bool:
+        """The source frees the pointer's buffer, and a later allocation has got its address."""
+        buffer, is_freed = self._measured.buffer_at(address), False
+        heir = self._regions.get(buffer) if buffer else None
+        for each in self._host.events:
+            if isinstance(each, Allocate) and each.region is heir:
+                return is_freed and each.span != traced.span
+            is_freed |= isinstance(each, Free) and each.pointer.region is traced
+        return False
+
     def at(self, address: int, traced: Pointer) -> Pointer:
         """A pointer's measured value overrules what the source suggested."""
         region, offset = traced.region, int(traced.offset.value or 0)
+        if self._was_taken_over(address, region):
+            region.address = address - offset
+            return traced
         buffer = self._measured.buffer_at(address - offset) if region.measured else None
         buffer = buffer if buffer is region.measured else None
         buffer = buffer or self._measured.buffer_at(address)

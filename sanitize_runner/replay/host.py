@@ -152,3 +152,4 @@ def restart(machine: Machine) -> None:
     machine.guards, machine.path, machine.events = (), (), []
     machine.steps, machine.scouted, machine.on_device = 0, None, True
     machine.stops_at = lambda event: False
+    machine.statics.clear()

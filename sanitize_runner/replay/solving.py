@@ -1,5 +1,6 @@
 """Finds the turns of the loops, and the data, with which one thread makes a logged access."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import chain
 
@@ -81,6 +82,12 @@ class Solver:
                 if is_allowed(self._access, values := self._thread.pinning(pins)):
                     yield values
 
+    def _last_turn(self, turn: Term, at_most: int) -> int:
+        def has_ended(number: int) -> bool:
+            return not is_allowed(self._access, self._thread.pinning({turn: number}))
+
+        return bisect_left(range(min(at_most, 1 << 31)), True, key=has_ended) - 1
+
     def _unwrapped(self, pins: dict[Term, int]) -> int:
         return Valuation({**self._thread.pins, **pins}, wraps=False)(self._offset) or 0
 
@@ -102,6 +109,8 @@ class Solver:
         if term.operator == "load" and 0 < term.width.bits < 32:  # no more than its type can hold
             guesses = [int(term.width.wrap(each)) for each in guesses]
         is_counter = term.operator in COUNTERS
+        if is_counter and rest and guesses:  # an inner loop may have to make up the rest
+            guesses.append(self._last_turn(term, guesses[0]))
         for guess in dict.fromkeys([*guesses, *(_FIRST_TURNS if is_counter else [pins[term]])]):
             if self._trials >= MAX_TRIALS:
                 return

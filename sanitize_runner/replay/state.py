@@ -68,6 +68,8 @@ class State:
         self.is_wary = False
         #: What was in sight at the last statement that each function ran.
         self.last_scopes: dict[forms.Function | None, Scope] = {}
+        #: The shared and device arrays that have been declared.
+        self.statics: dict[Hashable, Pointer] = {}
         self.sums = Sums(Valuation())
         self._journal: list[tuple[Cell, Value]] = []
         self._written: list[Cell] = []

@@ -105,6 +105,8 @@ class Statements(Expressions):
             is_array = type.kind == "array"
             pointer = self.array(type if is_array else array_of(type, constant(1)), space, span)
             pointer.region.name = name
+            # A helper that is called twice has the same array both times.
+            pointer = self.statics.setdefault((span, type.name, type.size), pointer)
             self.scope.names[name] = (
                 Cell(pointer, type, name) if is_array else Slot(pointer, span, name)
             )
@@ -255,16 +257,31 @@ def _counter(start: Value, after: Value, turn: Term, starts: dict[Cell, Value]) 
     update = after
     while update is not start and update.operator in ("variable", "cast"):
         update = update.operands[0]
+    if update.operator == "?":
+        return _counter_in_a_branch(start, update, turn, starts)
     if len(update.operands) != 2 or start not in update.operands:
         return None
     sign, (first, step) = update.operator, update.operands
     if first is not start:
         step = first if sign in ("+", "*") else start
-    changed = set(starts.values())
-    if any(each in changed or each.operator == "load" for each in step.walk()):
-        return None
-    if sign not in ("+", "-", "<<", ">>", "*", "/"):
+    if not _is_alike_in_each_turn(step, starts) or sign not in ("+", "-", "<<", ">>", "*", "/"):
         return None
     amount = apply("power" if sign in ("*", "/") else "*", step, turn)
     counter = apply(sign, start, amount, span=update.span, width=start.width)
     return apply("variable", counter, span=start.span, name=start.name)
+
+
+def _counter_in_a_branch(
+    start: Term, update: Term, turn: Term, starts: dict[Cell, Value]
+) -> Term | None:
+    """A thread steps it in every turn, or in none."""
+    test, *arms = update.operands
+    ways = [start if arm is start else _counter(start, arm, turn, starts) for arm in arms]
+    known = [each for each in ways if isinstance(each, Term)]
+    is_followed = known == ways and _is_alike_in_each_turn(test, starts)
+    return apply("?", test, *known) if is_followed else None
+
+
+def _is_alike_in_each_turn(term: Term, starts: dict[Cell, Value]) -> bool:
+    changed = set(starts.values())
+    return not any(each in changed or each.operator == "load" for each in term.walk())

@@ -47,6 +47,10 @@ class _Macro(NamedTuple):
     body: list[str]
 
 
+#: An `#if` around `#pragma unroll` alone changes nothing that the code does.
+_MORE_THAN_PRAGMAS = re.compile(r"(?m)^[ \t]*(?!#\s*(?:if|el|endif|pragma)|//)\S")
+
+
 @dataclass
 class _Conditional:
     start: int
@@ -120,7 +124,8 @@ class Preprocessor:
             return
         current = open_ones[-1]
         if verb == "endif":
-            if open_ones.pop().is_assumed:
+            code = span.source.text[current.start : span.end]
+            if open_ones.pop().is_assumed and _MORE_THAN_PRAGMAS.search(code):
                 self.assumed.append(span._replace(start=current.start))
         elif current.was_taken:
             current.is_active = False

@@ -147,3 +147,15 @@ def test_a_checkout_elsewhere_gives_the_same_id():
 )
 def test_a_users_name_is_not_taken_for_a_librarys(frame, is_a_librarys):
     assert is_library(frame) == is_a_librarys
+
+
+def test_findings_that_one_edit_may_mend_are_one():
+    Path("app.cu").write_text(
+        """__global__ void fill(float* v, int n) { int i = threadIdx.x; if (i >= n) return;
+        v[i] = 1;
+        v[i] = 2; }
+        int main() { float* v; cudaMalloc(&v, 10 * sizeof(float));
+        fill<<<1, 32>>>(v, 20); }"""
+    )
+    (finding,) = parsed(whole_log(bad_access(2, launch=5), bad_access(3, launch=5))).findings
+    assert (finding.diagnosis.confidence, len(finding.members)) == ("possible", 1)

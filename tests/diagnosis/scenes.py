@@ -191,6 +191,46 @@ SCENES = {
         arguments={"out": BASE + 400, "in": "b", "len": 10},
         grid=(1,),
     ),
+    "inclusive-guard: inside a border": plane(
+        f"{XY} x++; y++;\nif (x < w - 1 && y <= h - 1)  // FIX\n"
+        "out[y * w + x] = in[(y + 1) * w + x];  // FAULT",
+        inside(lambda x, y: (y + 2) * 20 + x + 1, w=18, h=29),
+        **READ,
+    ),
+    "inclusive-guard: of the outer of two loops": row(
+        "for (int p = 0; p <= len - 10; p++)  // FIX\nfor (int j = 0; j < 11; j++)\n"
+        "*out += in[p + j];  // FAULT",
+        lambda i: [100],
+        **READ,
+    ),
+    "mirrored-count": row(
+        f"{I} if (i >= len) return; int j = i + 3;\nif (j >= len) j = 2 * len - j;  // FIX\n"
+        "out[i] = in[j];  // FAULT",
+        below(100, lambda i: 197 - i if i >= 97 else i + 3),
+        **READ,
+    ),
+    "guard-too-short: in a loop over block sizes": row(
+        f"{I}\nif (i * 8 < len) *out = in[i * 8 + 4];  // FAULT // FIX",
+        below(13, lambda i: i * 8 + 4),
+        f"{A}\n{B}\nfor (int t = 32; t < m; t += 32)\n k<<<2, t>>>(a, b, n);",
+        **READ,
+    ),
+    "wrong-stride: of a pixel in a picture": plane(
+        f"{XY} if (x >= w || y >= h) return;\nout[(y * w + x) * 4] = 1;  // FAULT // FIX",
+        inside(lambda x, y: (y * 20 + x) * 4),
+        PLANE.replace("(&a, ", "(&a, 3 * "),
+        buffers=dict(a=7200, b=2400),
+    ),
+    "wrong-stride: of the later rows": plane(
+        f"""{I} if (i >= w) return;
+        for (int r = 0; r < 10; r++) out[r * w + i] = 0;
+        for (int r = 10; r < 30; r++) out[r * h + i] = 1;  // FAULT // FIX""",
+        lambda x, y: [r * 30 + x for r in range(10, 30) if x < 20],
+        f"{PLANE.partition('dim3')[0]} k<<<1, 32>>>(a, b, n, m);",
+        grid=(1,),
+        block=(32,),
+    ),
+    "sentinel-index: of PyTorch": gather(-100),
     "outgrown": row(
         f"{I}\nif (i < len) out[i] = 1;  // FAULT",
         below(120),

@@ -53,3 +53,13 @@ def test_only_a_buffer_that_nothing_frees_stands_alone(ending, before, end, line
     fault, *leaks = parsed(whole_log(*records, errors=3 + bool(sticky))).findings
     assert fault.kind == "invalid-access"
     assert [each.location.line for each in leaks] == lines
+
+
+def test_forgotten_frees_go_beside_the_others_and_stay_apart():
+    end = "float* c; cudaMalloc(&c, 40);\ncudaFree(c);"
+    Path("app.cu").write_text(PROGRAM.format(before="", end=end))
+    leaks = parsed(whole_log(leak(8), leak(9))).findings
+    assert [(each.location.line, each.diagnosis.fix_at.line) for each in leaks] == [
+        (8, 13),
+        (9, 13),
+    ]

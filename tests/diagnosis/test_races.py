@@ -76,3 +76,25 @@ def test_the_races_of_one_missing_barrier_share_a_root():
     _, (first, second) = explained(body, ("s[t] =", "+= s["), ("r[t] =", "+= r["))
     assert first.root == second.root
     assert first.diagnosis.fix_at.line == 5
+
+
+def test_a_helper_that_is_called_twice_needs_a_barrier_between_the_calls():
+    helper = """__device__ float total(float x) { __shared__ float part[64];
+    part[threadIdx.x] = x; __syncthreads();
+    return part[0] + part[1]; }
+    """
+    body = "float first = total(1);  // FIX\nv[t] = first + total(2);"
+    Path("a.cu").write_text(source := helper + KERNEL.format(body=body))
+    (explanation,) = explanations(race_log(race(2, 3)))
+    assert explanation.diagnosis.fix_at.line == line_of("// FIX", source)
+
+
+def test_reads_of_two_variables_that_the_optimiser_has_joined():
+    body = """__shared__ int p, q;
+    if (t == 0) { p = n;
+    q = n;  // WRITE
+    }  // FIX
+    int x = p;  // READ
+    v[t] = x + q;"""
+    source, (explanation,) = explained(body)
+    assert explanation.diagnosis.fix_at.line == line_of("// FIX", source)

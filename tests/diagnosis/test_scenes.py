@@ -19,6 +19,7 @@ from tests.diagnosis.scenes import (
     B,
     I,
     below,
+    gather,
     inside,
     plane,
     row,
@@ -265,3 +266,68 @@ def test_in_a_loop_a_later_kernel_has_run_before_all_launches_but_the_first(numb
     case = replace(case, measured=case.measured._replace(launch=launch))
     given = {each.reason for each in diagnose(case).hypotheses}
     assert given - {"unwritten"} == {reason}
+
+
+def test_a_freed_address_that_is_in_use_again_is_no_unwritten_buffer():
+    host = f"{B}\ncudaFree(b);  // FIX\n{A}\n{LAUNCH}"
+    arguments = {"out": "a", "in": "a", "len": 100}
+    scene = row(COPY, below(100), host, buffers=dict(a=400), arguments=arguments)
+    diagnosis = replace(scene, access="read", is_uninitialized=True).explain().diagnosis
+    assert (diagnosis.cause, diagnosis.confidence) == ("use-after-free", "likely")
+    assert diagnosis.fix_at.line == line_of("// FIX")
+
+
+def test_blocks_that_overfill_a_row_are_no_sure_sign_of_a_short_guard():
+    scene = row(
+        "if (threadIdx.x < len) out[threadIdx.x * 4 + blockIdx.x] = 1;  // FAULT",
+        lambda i: [i % 64 * 4 + i // 64] * (i % 64 < 25),
+        f"{A}\n{B}\n k<<<6, 64>>>(a, b, m);",
+        arguments={"out": "a", "in": "b", "len": 25},
+        grid=(6,),
+    )
+    assert reasons_for(scene)[0][1] == "possible"
+
+
+def test_a_window_that_is_never_tested_against_the_buffers_length():
+    body = f"{XY} if (x >= 8 || y >= 8) return;\nout[(y + 25) * w + x + 3] = 1;  // FAULT"
+    scene = plane(body, inside(lambda x, y: (y + 25) * 20 + x + 3, w=8, h=8))
+    assert reasons_for(scene)[0] == ("untested-length", "possible")
+
+
+def test_an_index_that_another_buffer_has_room_for():
+    scene = gather(70)
+    scene.kernel = scene.kernel.replace("out[i] = table[id]", "out[id] = 0;\nlen = table[id]")
+    assert reasons_for(scene)[0] == ("valid-in-another-buffer", "possible")
+
+
+def test_a_template_argument_may_be_the_wrong_count():
+    host = f"{A}\n{B}\nfloat h[100];\ncudaMemcpy(b, h, 400, kind);\n k<120><<<2, 64>>>(a, b, m);"
+    body = "for (int j = 0; j < N; j++)\n*out += in[j];  // FAULT"
+    scene = row(body, lambda i: [100], host + "  // k<<<", "template <int N>", **READ)
+    scene.arguments["len"] = 7
+    diagnosis = replace(scene, written={"b": 400}).explain().diagnosis
+    assert (diagnosis.cause, diagnosis.fix_at.line) == ("wrong-argument", line_of("k<120>"))
+
+
+def test_a_pointer_that_is_null_in_a_later_launch_may_be_optional():
+    case = SCENES["null-pointer"].case()
+    launch = case.measured.launch._replace(number_of_kernel=2)
+    diagnosis = diagnose(replace(case, measured=case.measured._replace(launch=launch))).diagnosis
+    assert (diagnosis.cause, diagnosis.fix_at.line) == ("null-pointer", line_of("// FAULT"))
+
+
+def test_a_counter_is_followed_through_a_branch_that_each_turn_takes_alike():
+    body = f"""{I} bool is_active = i < 10; int at = min(i, abs(i));
+    for (int p = 0; p < 10; p++) if (is_active) {{ at += 10;
+      *out = in[at]; }}  // FAULT"""
+    host = f"{A}\n{B}\nfloat* h = new float[n];\ncudaMemcpy(b, h, n * 4, kind);\n{LAUNCH}"
+    scene = row(body, below(10, lambda i: 100 + i), host, **READ)
+    assert reasons_for(scene)[0] == ("last-turn", "possible")
+
+
+def test_an_if_around_a_pragma_leaves_no_doubt():
+    def confidence(line):
+        body = f"{I}\n#ifdef FAST\n{line}\n#endif\nout[i] = 1;  // FAULT"
+        return reasons_for(row(body, below(128)))[0][1]
+
+    assert (confidence("#pragma unroll"), confidence("i /= 2;")) == ("likely", "possible")
