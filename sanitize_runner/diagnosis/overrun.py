@@ -144,6 +144,12 @@ class Overrun:
         counts += [(s, self.match.values(b.limit) or 0) for s, b in bounds if not b.is_inclusive]
         return any(stride * count == self.size for stride, count in counts)
 
+    @property
+    def counts(self) -> list[Term]:
+        """The arguments that the guards of the index test against, the coarsest axis first."""
+        limits = (axis.bound.limit for axis in reversed(self.footprint.axes) if axis.bound)
+        return [each for limit in limits for each in self.arguments_in(limit)]
+
     def is_launched_for(self, argument: Term) -> bool:
         """The side of the grid whose threads are tested against it is worked out from it."""
         tests = (each.test for each in self.footprint.bounds if argument in each.limit.inputs)

@@ -1,7 +1,6 @@
 """Explanations in which the buffer's size and the count that the kernel is given disagree."""
 
 import math
-import re
 from collections.abc import Iterator
 
 from sanitize_runner.diagnosis import tracing, witnesses
@@ -11,82 +10,6 @@ from sanitize_runner.replay.events import Allocate, Launch, Transfer
 from sanitize_runner.replay.footprint import Axis
 from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.terms import Term
-
-
-def wrong_unit(overrun: Overrun) -> Iterator[Hypothesis]:
-    """The size would be right if it counted elements of the type that the kernel takes."""
-    term, element, region = overrun.size_term, overrun.element, overrun.match.region
-    if not term or element == 1 or overrun.match.offset < 0:
-        return
-    written = [each for each in tracing.sizeofs_in(term) if each.value]
-    is_unscaled = not tracing.sizeofs_in(term) and not _is_scaled(overrun, term)
-    is_enough = _would_be_enough(overrun, 1)
-    if is_unscaled and tracing.is_traced(term) and is_enough is not False:
-        confidence = overrun.confidence(is_enough and not _is_in_bytes(overrun))
-        at = overrun.size_at
-        yield suppose("size-in-elements", confidence, at, written=term, element=element)
-    for sizeof in written:
-        unit = int(sizeof.value or 1)
-        if unit >= element or (is_enough := _would_be_enough(overrun, unit)) is False:
-            continue
-        counts = _counts(overrun)
-        if region.element.size != unit or overrun.is_dynamic_shared:
-            confidence = overrun.confidence(is_enough)
-            needed = (
-                overrun.footprint.end
-                if not overrun.footprint.spare_bytes or overrun.is_dynamic_shared
-                else None
-            )
-            at = sizeof.span or overrun.size_at
-            yield suppose(
-                "wrong-sizeof", confidence, at, sizeof=sizeof, element=element, needed=needed
-            )
-        elif counts and is_enough:
-            at, details = tracing.argument_at(counts[0]), {"unit": unit, "element": element}
-            yield suppose("count-of-parts", overrun.confidence(), at, argument=counts[0], **details)
-
-
-def _is_in_bytes(overrun: Overrun) -> bool:
-    """For a size with no `sizeof`: the host's data is no longer, or its name says so."""
-    term = overrun.size_term
-    names = " ".join(each.text for each in term.walk() if each.span) if term else ""
-    is_named = re.search("(?i)byte", names) and any(p.overruns for p in overrun.peers)
-    return overrun.has_the_size_of_its_data or bool(is_named)
-
-
-def _is_scaled(overrun: Overrun, size: Term) -> bool:
-    """As in `n * 4`."""
-    factors = size.bare.operands if size.bare.operator == "*" else ()
-    return any(each.operator == "constant" and each.value == overrun.element for each in factors)
-
-
-def _would_be_enough(overrun: Overrun, unit: int) -> bool | None:
-    """Whether elements in place of `unit` bytes are just what the kernel needs, if we can tell."""
-    footprint, size, term = overrun.footprint, overrun.size, overrun.size_term
-    if size is not None and footprint.end is not None:
-        larger = size * overrun.element // unit
-        return footprint.end - footprint.spare_bytes <= larger < footprint.end + footprint.item
-    limits = [footprint.sums(axis.bound.limit) * unit for axis in footprint.axes if axis.bound]
-    if term and limits == [footprint.sums(term)]:
-        return True
-    return None if size is None or overrun.match.offset < size * overrun.element // unit else False
-
-
-def _counts(overrun: Overrun) -> list[Term]:
-    """The arguments that the guards of the index test against, the coarsest axis first."""
-    limits = (axis.bound.limit for axis in reversed(overrun.footprint.axes) if axis.bound)
-    return [each for limit in limits for each in overrun.arguments_in(limit)]
-
-
-def count_in_bytes(overrun: Overrun) -> Iterator[Hypothesis]:
-    element = overrun.element
-    for count in _counts(overrun) if element > 1 else ():
-        value = overrun.match.values(count) or 0
-        is_bytes = any(each.value in (element, None) for each in tracing.sizeofs_in(count))
-        is_bytes = is_bytes or (value == overrun.size and _is_in_bytes(overrun))
-        if is_bytes and overrun.supposing({count: value // element}).fills(overrun.size):
-            at, details = tracing.argument_at(count), {"value": value, "meant": value // element}
-            yield suppose("count-in-bytes", overrun.confidence(), at, argument=count, **details)
 
 
 def too_small(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -106,7 +29,7 @@ def too_small(overrun: Overrun) -> Iterator[Hypothesis]:
         offsets = overrun.arguments_in(match.access.pointer.offset)
         if not offsets:
             return
-        if not _counts(overrun):
+        if not overrun.counts:
             yield from _one_index(overrun)
             return
     axis = footprint.axes[-1]
@@ -174,7 +97,7 @@ def outgrown(overrun: Overrun) -> Iterator[Hypothesis]:
 
 def last_chunk(overrun: Overrun) -> Iterator[Hypothesis]:
     """The host walks through the buffer in steps, and gives the last one a whole step's count."""
-    footprint, counts = overrun.footprint, _counts(overrun)
+    footprint, counts = overrun.footprint, overrun.counts
     start, offset = footprint.constant or 0, overrun.match.access.pointer.offset
     shape = {*overrun.run.block_size, *overrun.run.grid_size}
     handed = (each for each in offset.inputs - shape if each.operator == "passed")
