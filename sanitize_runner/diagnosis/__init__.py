@@ -92,7 +92,8 @@ def _bad_access(case: Case) -> Iterator[Hypothesis]:
 
 def _unwritten_read(case: Case) -> Iterable[Hypothesis]:
     """A freed buffer's address may have gone to a new one, and then only initcheck notices."""
-    freed = [each for each in pointer.by_origin(case) if each.cause == "use-after-free"]
+    of_the_pointer = pointer.by_origin(case) if case.measured.buffers else ()
+    freed = [each for each in of_the_pointer if each.cause == "use-after-free"]
     return freed or uninitialized.unwritten(case)
 
 
@@ -184,4 +185,7 @@ def _root(case: Case, chosen: Hypothesis, buffer: Culprit | None) -> Hashable | 
     is_of_a_buffer = chosen.cause in ("undersized-allocation", "uninitialized", "use-after-free")
     is_of_a_buffer &= chosen.reason != "wrong-sizeof"  # that is edited in the `sizeof` itself
     which = (buffer.host_name or buffer.name) if buffer and is_of_a_buffer else None
+    if chosen.confidence == "possible":  # unless they bear one another out, by one need of room
+        needed = chosen.number("needed") if is_of_a_buffer else None
+        return (chosen.cause, at.source.path, at.start, which, needed) if needed else None
     return chosen.cause, at.source.path, at.start, which

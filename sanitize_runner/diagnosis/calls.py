@@ -87,7 +87,10 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
     if math.prod(block) > MAX_BLOCK or block[2] > _MAX_BLOCK_Z:
         sides = launch.block if launch else None
         yield suppose(
-            "block-too-large", confidence, made_at(sides, _chosen(sides)), threads=math.prod(block)
+            "block-too-large",
+            confidence,
+            made_at(sides, _side_to_shorten(block, sides)),
+            threads=math.prod(block),
         )
     elif 0 in grid and launch:
         yield _empty_side(case, launch.grid[grid.index(0)], confidence)
@@ -106,10 +109,11 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
         yield suppose("refused-launch", "certain" if is_stated else "likely", at)
 
 
-def _chosen(sides: tuple[Term, ...] | None) -> int:
-    """The side that the launcher picks itself, where it is handed the others."""
-    own = (n for n, side in enumerate(sides or ()) if (side.value or 0) > 1 and _is_its_own(side))
-    return next(own, 0)
+def _side_to_shorten(block: list[int], sides: tuple[Term, ...] | None) -> int:
+    """One that is too long by itself; or else one that the launcher is not handed, but picks."""
+    if max(block) > MAX_BLOCK:
+        return block.index(max(block))
+    return next((n for n, side in enumerate(sides or ()) if block[n] > 1 and _is_its_own(side)), 0)
 
 
 def _is_its_own(side: Term) -> bool:

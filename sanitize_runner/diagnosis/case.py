@@ -279,8 +279,16 @@ class Case:
         if not found:  # the optimiser can move an access to the line that uses its value
             others = (each for each in self._alike[:_MAX_SUSPECTS] if each not in self.suspects)
             found = [each for each in map(matcher.best, others) if each and each.is_exact]
+        if not (self.device_lines or self._is_all_placed):  # data can account for any address
+            found = [each for each in found if each.is_exact]
         best = max(map(strength, found), default=None)
         return [each for each in found if strength(each) == best]
+
+    @property
+    def _is_all_placed(self) -> bool:
+        """Every access of the logged kind is a suspect, and has a buffer that was measured."""
+        is_placed = all(each.pointer.region.measured for each in self._alike)
+        return is_placed and len(self._alike) <= _MAX_SUSPECTS
 
     def _regions_for(self, allocation: Allocation) -> tuple[Region, ...]:
         buffer = self.measured.buffer_at(allocation.base)

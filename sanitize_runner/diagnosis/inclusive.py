@@ -23,7 +23,7 @@ def comparison(overrun: Overrun) -> Iterator[Hypothesis]:
     for chosen in (*([axis] for axis in axes), axes):
         bound = chosen[-1].bound
         is_mended = footprint.fills(size, less=sum(axis.stride for axis in chosen))
-        is_mended |= chosen == footprint.axes[-1:] and overrun.is_one_row_over
+        is_mended |= chosen == footprint.axes[-1:] and _is_one_row_over(overrun)
         is_open_ended = footprint.end is None and overrun.match.distance < footprint.item
         if bound and (is_mended or is_open_ended):
             if is_mended and _is_one_more_meant(overrun, bound):
@@ -33,6 +33,17 @@ def comparison(overrun: Overrun) -> Iterator[Hypothesis]:
             confidence = overrun.confidence(is_mended)
             yield _too_inclusive(overrun, bound.test, confidence)
             return
+
+
+def _is_one_row_over(overrun: Overrun) -> bool:
+    """Inside a border or a window no access fills the buffer, but the last row lies outside it."""
+    footprint, rows, size = overrun.footprint, overrun.footprint.axes[-1], overrun.size
+    if not (size and rows.bound and 0 < (overrun.excess or 0) <= rows.stride):
+        return False
+    last = (footprint.constant or 0) + (rows.highest or 0) * rows.stride
+    is_the_count = size // rows.stride - (overrun.match.values(rows.bound.limit) or 0) in (0, 1)
+    # A longer buffer shows that the row is meant.
+    return last >= size and is_the_count and all(peer.size <= size for peer in overrun.peers)
 
 
 def _too_inclusive(overrun: Overrun, test: Term, confidence: Confidence) -> Hypothesis:
@@ -78,6 +89,8 @@ def _inclusive_choice(overrun: Overrun) -> Iterator[Hypothesis]:
 def mirror(overrun: Overrun) -> Iterator[Hypothesis]:
     """`j >= n ? 2 * n - j : j` turns every index back but the count itself."""
     match, count = overrun.match, (overrun.size or 0) // overrun.element
+    if count not in map(match.values, overrun.run.arguments):  # as with half of a spectrum
+        return
     choices = (each for each in match.access.pointer.offset.walk() if each.operator == "?")
     for test, then, otherwise in (each.operands for each in choices):
         arm = (then if match.at_fault(test) else otherwise).bare

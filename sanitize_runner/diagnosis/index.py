@@ -41,6 +41,7 @@ def _first_to_wrap(overrun: Overrun, narrow: Valuation) -> Term | None:
 def from_the_count(overrun: Overrun) -> Iterator[Hypothesis]:
     """As in `for (j = n; j >= 0; j--)`: it gets to 0, so all that is wrong is its first turn."""
     footprint, offset = overrun.footprint, overrun.match.access.pointer.offset
+    # For `j = n - turn`, the test `j >= 0` is the bound `turn <= n`.
     lasts = {bound.subject * -1: bound.highest for bound in footprint.bounds}
     counters = (each for each in offset.walk() if each.operator == "variable")
     for counter in counters if (overrun.excess or 0) > 0 else ():
@@ -68,9 +69,20 @@ def last_turn(overrun: Overrun) -> Iterator[Hypothesis]:
         turn = next((a.term for a, _ in bound.subject.parts if a.term.operator == "turn"), None)
         if turn and len(bound.subject.parts) == 1 and match.at_fault(turn) == bound.highest:
             before = match.at_fault.pinning({turn: (bound.highest or 0) - 1})(offset)
-            if before is not None and 0 <= before < overrun.size <= match.offset:
+            is_the_first_outside = before is not None and 0 <= before < overrun.size <= match.offset
+            if is_the_first_outside and _is_the_turn_of_all(overrun):
                 yield suppose("last-turn", "possible", match.access.span, test=bound.test)
                 return
+
+
+def _is_the_turn_of_all(overrun: Overrun) -> bool:
+    """Each logged thread makes its access in the same turn as the one that was matched."""
+    match, counters = overrun.match, (*overrun.run.thread, *overrun.run.block)
+    for block, thread, address in overrun.case.logged:
+        pins = dict(zip(counters, (*thread, *block), strict=True))
+        if match.at_fault.pinning(pins)(match.access.pointer.offset) != address - match.start:
+            return False
+    return True
 
 
 def negative(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -101,7 +113,8 @@ def _negative_remainder(overrun: Overrun) -> Term | None:
     for term in match.access.pointer.offset.walk():
         if term.operator == "%" and term.span and (value := match.at_fault(term) or 0) < 0:
             parts = list(term.operands[0].walk())
-            is_a_marker = term.operands[0].bare.operator == "load"
+            is_a_step = any(each.operator == "-" and each.span for each in parts)
+            is_a_marker = bool(term.operands[0].loads) and not is_a_step
             is_scaled = any(each.operator == "*" and each.loads for each in parts)
             if not (is_a_marker or is_scaled) and -value < (match.values(term.operands[1]) or 0):
                 return term

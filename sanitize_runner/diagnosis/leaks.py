@@ -32,9 +32,12 @@ def never_freed(case: Case) -> Iterator[Hypothesis]:
     )
 
 
-def _last_free(case: Case) -> Span:
-    """Of those that the program does make: the missing one belongs beside it."""
-    return [each for each in case.whole_host.all(Free) if each.name != "free"][-1].span
+def _last_free(case: Case) -> Span | None:
+    """Of those that the allocating function does make: the missing one belongs beside it."""
+    line = case.own_line
+    function = line and case.program.function_at(line.source, line.line)
+    frees = (each.span for each in reversed(case.whole_host.all(Free)) if each.name != "free")
+    return next((each for each in frees if function and function.span.covers_all(each)), None)
 
 
 def returns_before_the_free(case: Case) -> list[Span]:
@@ -53,8 +56,24 @@ def returns_before_the_free(case: Case) -> list[Span]:
     returns = (
         each.span for each in nodes if isinstance(each, forms.Jump) and each.kind == "return"
     )
-    own = (each for each in returns if not any(span.covers_all(each) for span in lambdas))
+    left_out = [*lambdas, *_checks_of(start, nodes)]
+    own = (each for each in returns if not any(span.covers_all(each) for span in left_out))
     return [each for each in own if start.end < each.start < free.start]
+
+
+def _checks_of(call: Span, nodes: list[forms.Expression | forms.Statement]) -> list[Span]:
+    """The first `if` that tests the allocation's result: where that failed, nothing can leak."""
+    holders = (n for n in nodes if isinstance(n, forms.Variable | forms.Assign))
+    names = {
+        each.name if isinstance(each, forms.Variable) else each.target.span.text
+        for each in holders
+        if each.value and call.covers_all(each.value.span)
+    }
+    for each in (n for n in nodes if isinstance(n, forms.If) and n.span.end > call.end):
+        parts = [part.span for part in forms.walk(each.condition)]
+        if any(part.covers_all(call) or part.text in names for part in parts):
+            return [each.span]
+    return []
 
 
 def is_forgotten(case: Case) -> bool:

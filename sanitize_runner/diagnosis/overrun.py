@@ -63,16 +63,6 @@ class Overrun:
         return end - self.size if end is not None and self.size is not None else None
 
     @property
-    def is_one_row_over(self) -> bool:
-        """The last step of the coarsest axis lies wholly outside, and all others inside."""
-        footprint, excess = self.footprint, self.excess
-        if not (footprint.axes and self.size and excess):
-            return False
-        rows = footprint.axes[-1]
-        last = (footprint.constant or 0) + (rows.highest or 0) * rows.stride
-        return last >= self.size and excess <= rows.stride
-
-    @property
     def furthest(self) -> int:
         """The offset of the highest logged access."""
         reaches = self.case.fault.evidence.reaches.values()

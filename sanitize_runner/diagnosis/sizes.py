@@ -10,6 +10,10 @@ from sanitize_runner.replay.events import Allocate, Launch, Transfer
 from sanitize_runner.replay.footprint import Axis
 from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.terms import Term
+from sanitize_runner.sources import forms
+
+#: The ranks that another buffer, or the host's own data, adds by agreeing.
+_FOR_A_WITNESS = 10
 
 
 def too_small(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -91,8 +95,17 @@ def outgrown(overrun: Overrun) -> Iterator[Hypothesis]:
         return
     is_in_its_loop = not set(made.context.loops).isdisjoint(call.context.loops)
     needed = overrun.match.values(region.size)
-    if is_in_its_loop and (needed or 0) > region.measured.size and overrun.footprint.fills(needed):
+    has_grown = (needed or 0) > region.measured.size and overrun.footprint.fills(needed)
+    if is_in_its_loop and has_grown and _is_made_only_once(overrun, made):
         yield suppose("outgrown", overrun.confidence(), made.span, needed=needed)
+
+
+def _is_made_only_once(overrun: Overrun, made: Allocate) -> bool:
+    """As after `if (workspace) return;`, or under `if (!workspace)`."""
+    function = overrun.case.program.function_at(made.span.source, made.span.line)
+    tests = (each.condition for each in forms.walk(function) if isinstance(each, forms.If))
+    earlier = tuple(each for each in tests if each.span.end <= made.span.start)
+    return any(each.span.text == made.region.name for each in forms.walk(earlier))
 
 
 def last_chunk(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -124,6 +137,7 @@ def _short_allocation(overrun: Overrun, agree: list[Peer], disagree: list[Peer])
     is_vouched_for = not agree and overrun.has_the_size_of_its_data
     # An offset may be the slip itself, unless it suits another buffer.
     shares_its_offset = bool(footprint.constant) and any(_starts_alike(overrun, p) for p in agree)
+    witnesses_for_it = bool(agree) + shares_its_offset - is_vouched_for
     return suppose(
         "slot-per-block" if is_per_block else "short-allocation",
         overrun.confidence(is_clear and footprint.end and footprint.constant == 0),
@@ -131,7 +145,7 @@ def _short_allocation(overrun: Overrun, agree: list[Peer], disagree: list[Peer])
         needed=None if axis.is_open and tracing.is_quotient(axis.blocks) else footprint.end,
         blocks=axis.count,
         witness=agree[0].footprint.access.span if agree else None,
-    ).backed_by(10 * (bool(agree) + shares_its_offset - is_vouched_for))
+    ).backed_by(_FOR_A_WITNESS * witnesses_for_it)
 
 
 def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothesis]:
@@ -149,6 +163,8 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
     # A limit that is worked out from several arguments is no slip of the pen.
     if other and len(overrun.arguments_in(axis.bound.limit)) < 2:
         test = axis.bound.test
+        # A limit that the grid is cut to as well is less likely a slip than the allocation is.
+        is_launched_for = any(map(overrun.is_launched_for, overrun.arguments_in(axis.bound.limit)))
         yield suppose(
             "wrong-limit",
             overrun.confidence(is_odd_one_out),
@@ -156,7 +172,7 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
             test=test,
             other=other,
             room=room,
-        ).backed_by(-15 * any(map(overrun.is_launched_for, overrun.arguments_in(axis.bound.limit))))
+        ).backed_by(-15 if is_launched_for else 0)
     counts, call = overrun.arguments_in(axis.bound.limit), overrun.case.host.call
     for count in (counts or _of_the_template(overrun, axis))[:1]:
         is_outvoted = (
@@ -172,7 +188,7 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
             argument=count,
             value=values(count),
             room=room if values(axis.bound.limit) == values(count) else None,
-        ).backed_by(10 * (is_filled or bool(disagree)))
+        ).backed_by(_FOR_A_WITNESS * (is_filled or bool(disagree)))
 
 
 def _of_the_template(overrun: Overrun, axis: Axis) -> list[Term]:

@@ -1,6 +1,6 @@
 """A pointer that was taken from an object, which has replaced its buffer since."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
@@ -19,19 +19,20 @@ def outlives_its_buffer(case: Case, pointer: Pointer, confidence: Confidence) ->
     stacks = (each.context.stack[1:] for each in case.whole_host.all(Allocate))
     allocating = {function_at(span.source, span.line) for stack in stacks for span in stack}
     path = case.host.name_of(pointer.region)
+    holders = {path, *(each.name for each in pointer.trail if each.kind == "variable")}
     for callee, line in pairwise(lines):
         nodes = list(forms.walk(function_at(*line))) if function_at(*callee) in allocating else []
-        owner = _owner_called(nodes, line.number)
-        earlier = (each for each in reversed(nodes) if each.span.last_line < line.number)
-        if owner and (taken := next((n for n in earlier if _takes(n, path, owner)), None)):
-            names = {"pointer": Code(path), "owner": Code(owner)}
-            return suppose("stale-pointer", confidence, taken.span, line=line.number, **names)
+        earlier = [each for each in reversed(nodes) if each.span.last_line < line.number]
+        for owner, node in product(_owners_called(nodes, line.number), earlier):
+            if any(_takes(node, holder, owner) for holder in holders):
+                names = {"pointer": Code(path), "owner": Code(owner)}
+                return suppose("stale-pointer", confidence, node.span, line=line.number, **names)
     return None
 
 
-def _owner_called(nodes: list[Node], line: int) -> str | None:
+def _owners_called(nodes: list[Node], line: int) -> list[str]:
     callees = (n.callee for n in nodes if isinstance(n, forms.Call) and n.span.line == line)
-    return next((each.owner.span.text for each in callees if isinstance(each, forms.Member)), None)
+    return [each.owner.span.text for each in callees if isinstance(each, forms.Member)]
 
 
 def _takes(node: Node, path: str, owner: str) -> bool:

@@ -25,7 +25,9 @@ def of_the_host(overrun: Overrun) -> Iterator[Hypothesis]:
         if (values(factor) or 0) > length and rows * length * element == overrun.size:
             passed = (each.operands[0] for each in overrun.run.arguments if values(each) == length)
             details = {"factor": factor, "product": product, "meant": next(passed, length)}
-            yield suppose("wrong-host-stride", overrun.confidence(), product.span, **details)
+            # Any step but the number of rows may be a pitch, which the allocation then lacks.
+            confidence = overrun.confidence(values(factor) == rows)
+            yield suppose("wrong-host-stride", confidence, product.span, **details)
             return
 
 
@@ -33,10 +35,10 @@ def _steps_of_the_host(overrun: Overrun) -> Iterator[tuple[Term, Term, int]]:
     """Each product of a host loop's counter in the offset, its other side, and the loop's limit."""
     call, offset = overrun.case.host.call, overrun.match.access.pointer.offset
     tests = [g.bare for g in call.context.guards if g.bare.operator == "<"] if call else []
-    limits = {each.operands[0]: overrun.match.values(each.operands[1]) for each in tests}
+    limits = {each.operands[0].bare: overrun.match.values(each.operands[1]) for each in tests}
     for product in (each for each in offset.walk() if each.operator == "*" and each.span):
         for counter, factor in permutations(product.operands):
-            if rows := next((limits[each] for each in counter.walk() if each in limits), None):
+            if rows := limits.get(counter.bare):
                 yield product, factor, rows
 
 
@@ -64,10 +66,14 @@ def wrong_stride(overrun: Overrun) -> Iterator[Hypothesis]:
                 if axis.stride > packed and _would_fit(overrun, axis, packed):
                     yield _stride(overrun, axis, packed, _is_another_size(overrun, axis), inner)
                     return
-    # Whatever the padding further in, and wherever the rows begin, they may just fill the buffer.
-    inner, axis = axes[-2:]
-    packed, rows = inner.stride * counts[-2], counts[-1] + (footprint.constant or 0) // axis.stride
-    if axis.stride > packed and packed * rows == size and _would_fit(overrun, axis, packed):
+    yield from _of_the_outermost(overrun, *axes[-2:])
+
+
+def _of_the_outermost(overrun: Overrun, inner: Axis, axis: Axis) -> Iterator[Hypothesis]:
+    """Whatever the padding further in, and wherever the rows begin, they may just fill it."""
+    packed = inner.stride * (inner.count or 0)
+    rows = (axis.count or 0) + (overrun.footprint.constant or 0) // axis.stride
+    if axis.stride > packed and packed * rows == overrun.size and _would_fit(overrun, axis, packed):
         yield _stride(overrun, axis, packed, _is_another_size(overrun, axis), inner)
 
 
@@ -168,9 +174,10 @@ def _stride(
     product, element = _product_of(overrun, axis), overrun.element
     factor = _factor_of(product)
     # Where the kernel steps rightly through the same buffer elsewhere, this line is the odd one.
-    alike = overrun.run.accesses_to(overrun.match.region)
-    others = (Footprint(each, overrun.run, overrun.match.values).axes for each in alike)
-    is_outvoted = inner is not None and any(a.stride == packed for axes in others for a in axes)
+    alike, span = overrun.run.accesses_to(overrun.match.region), overrun.match.access.span
+    others = (Footprint(a, overrun.run, overrun.match.values) for a in alike if a.span != span)
+    steps = {each.stride for footprint in others for each in footprint.axes}
+    is_outvoted = inner is not None and packed in steps and axis.stride not in steps
     argument = None if is_outvoted else _stride_argument(overrun, factor)
     limit = inner.bound.limit if inner and inner.bound else None
     value = overrun.match.values(factor) or 0

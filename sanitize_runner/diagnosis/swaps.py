@@ -42,6 +42,8 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
         # A grid that is cut to the same values shows that the launcher was given them like that.
         is_inherited = overrun.is_launched_for(first) and overrun.is_launched_for(second)
         place = tracing.outermost_argument if is_inherited else tracing.argument_at
+        # Where the grid and the guard agree, a short allocation is the plainer explanation.
+        is_meant = not is_clear and overrun.is_launched_for(first)
         yield suppose(
             "swapped-arguments",
             overrun.confidence(is_clear),
@@ -52,7 +54,7 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
             second=second,
             first_value=values(first),
             second_value=values(second),
-        ).backed_by(0 if is_clear or not overrun.is_launched_for(first) else -40)
+        ).backed_by(-40 if is_meant else 0)
 
 
 def grid_sides(overrun: Overrun) -> Iterator[Hypothesis]:

@@ -61,9 +61,11 @@ def shorten(mending: Mending) -> Iterator[Fix]:
 
 
 def _length_of_a_part(mending: Mending, copy: Transfer) -> Edit | None:
-    """A loop steps through the buffer, and an earlier copy takes just one step of it each time."""
+    """Each step of a loop copies the whole length, where an earlier copy takes one step's."""
     buffer = next((each for each in _ends(copy) if each.region.space == "device"), None)
     if not (buffer and copy.size and (count := copy.size.span)):
+        return None
+    if mending.hypothesis.number("length") != _size(mending, buffer.region):
         return None
     steps = [step for _, step in Sums(mending.values)(buffer.offset).parts]
     lengths = (

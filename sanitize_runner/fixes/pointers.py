@@ -88,7 +88,9 @@ def take_the_pointer_again(mending: Mending) -> Iterator[Fix]:
     access, at = pointer.unusable(mending.case), mending.hypothesis.fix_at
     trail, path = access.pointer.trail if access else (), str(mending.hypothesis.details["pointer"])
     name, _, field = path.partition(".")
-    use = next((each.span for each in trail if each.span and each.span.text == name), None)
+    holders = {name, *(each.name for each in trail if each.kind == "variable")}
+    handed = (each.span for each in trail if each.kind != "variable")
+    use = next((each for each in handed if each and each.text in holders), None)
     settings = (each.span for each in trail if field and each.name in (path, field))
     setting = next((each for each in settings if each and at and at.covers_all(each)), None)
     taken, statement = mending.given_at(setting or at), mending.statement(use)
@@ -96,4 +98,4 @@ def take_the_pointer_again(mending: Mending) -> Iterator[Fix]:
         edit = statement.preceded_by(f"{path} = {taken.text};")
         yield Fix(f"Set `{path}` again before it is used.", [edit])
     elif taken and use:
-        yield Fix(f"Pass `{taken.text}`, not the old `{name}`.", [Edit(use, taken.text)])
+        yield Fix(f"Pass `{taken.text}`, not the old `{use.text}`.", [Edit(use, taken.text)])

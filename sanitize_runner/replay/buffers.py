@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sanitize_runner.model.measured import Measured, MeasuredBuffer
 from sanitize_runner.model.records import Stack
-from sanitize_runner.replay.events import Allocate, Free, Line
+from sanitize_runner.replay.events import Allocate, Free, HostCall, Line
 from sanitize_runner.replay.host import HostRun
 from sanitize_runner.replay.memory import Pointer, Region
 from sanitize_runner.replay.terms import constant, given
@@ -56,13 +56,14 @@ class Buffers:
 
     def _was_taken_over(self, address: int, traced: Region) -> bool:
         """The source frees the pointer's buffer, and a later allocation has got its address."""
-        buffer, is_freed = self._measured.buffer_at(address), False
+        buffer, calls = self._measured.buffer_at(address), self._host.all(HostCall)
         heir = self._regions.get(buffer) if buffer else None
-        for each in self._host.events:
-            if isinstance(each, Allocate) and each.region is heir:
-                return is_freed and each.span != traced.span
-            is_freed |= isinstance(each, Free) and each.pointer.region is traced
-        return False
+        # Any call that is given the pointer after its free may have renewed it.
+        last = next((each for each in reversed(calls) if each.is_given(traced)), None)
+        if not (isinstance(last, Free) and last.pointer.region is traced):
+            return False
+        since = (each for each in calls[calls.index(last) :] if isinstance(each, Allocate))
+        return any(each.region is heir and each.span != traced.span for each in since)
 
     def at(self, address: int, traced: Pointer) -> Pointer:
         """A pointer's measured value overrules what the source suggested."""

@@ -184,11 +184,11 @@ SCENES = {
     ),
     "wrong-host-stride": row(
         f"{I}\nif (i < len) out[i] = 1;  // FAULT",
-        below(10, lambda i: 100 + i),
-        "int parts = 10, part = 10, gap = 25;\n"
+        below(4, lambda i: 100 + i),
+        "int parts = 25, part = 4;\n"
         f"cudaMalloc(&a, parts * part * sizeof(float));\n{B}\n"
-        "for (int p = 0; p < parts; p++)\n k<<<1, 64>>>(a + p * gap, b, part);  // FIX",
-        arguments={"out": BASE + 400, "in": "b", "len": 10},
+        "for (int p = 0; p < parts; p++)\n k<<<1, 64>>>(a + p * parts, b, part);  // FIX",
+        arguments={"out": BASE + 400, "in": "b", "len": 4},
         grid=(1,),
     ),
     "inclusive-guard: inside a border": plane(

@@ -83,15 +83,16 @@ Host API memory access error at host access to {BASE:#x} of size 400 bytes
     assert explanation.culprit.host_name == "a"
 
 
-def test_a_block_is_made_smaller_along_the_side_that_the_launcher_picks():
+@pytest.mark.parametrize(("bands", "mark"), [(80, "frames = "), (2048, "main")])
+def test_a_block_is_shortened_along_a_side_that_can_help_and_that_the_launcher_picks(bands, mark):
     Path("app.cu").write_text(
         """void launch(int bands) {
-        const int frames = 16;  // FIX
+        const int frames = 16;
         k<<<1, dim3(bands, frames)>>>();  // FAULT
         }
-        int main() { launch(80); }"""
+        int main() { launch(BANDS); }""".replace("BANDS", str(bands))
     )
     frames = ["launch(int) in app.cu:3 [0x1] in app", "main in app.cu:5 [0x2] in app"]
     log = whole_log(failed_call("cudaLaunchKernel", "cudaErrorInvalidConfiguration", 9, frames))
     (explanation,) = explanations(log)
-    assert explanation.diagnosis.fix_at.line == line_of("// FIX")
+    assert explanation.diagnosis.fix_at.line == line_of(mark)

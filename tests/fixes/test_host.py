@@ -66,25 +66,36 @@ def test_a_leak(before, host, expected):
     assert patch_for(host, leak, before) == expected
 
 
-def test_the_line_to_edit_for_a_leak_is_the_return_that_skips_the_free():
-    step = "void step(int n) { float* p;\ncudaMalloc(&p, 400); // FAULT\nif (n) return;\n"
-    patch_for("step(rand()); // CALL", leak, step + "cudaFree(p);\n}")
+@pytest.mark.parametrize(
+    "body",
+    [
+        "cudaMalloc(&p, 400); // FAULT\nif (n) return; // FIX\ncudaFree(p);",
+        "int e = cudaMalloc(&p, 400); // FAULT\nif (e) return;\n"
+        "if (n) return; // FIX\ncudaFree(p);",
+        "if (cudaMalloc(&p, 400)) // FAULT\nreturn;\nif (n) return; // FIX\ncudaFree(p);",
+        "cudaMalloc(&p, 400); // FAULT // FIX",
+    ],
+)
+def test_the_line_to_edit_for_a_leak(body):
+    step = f"void step(int n) {{ float* p;\n{body}\n}}"
+    patch_for(f"{A}\nstep(rand()); // CALL\ncudaFree(a);", leak, step)
     (explanation,) = explanations(Path("given.log").read_text())
-    assert explanation.diagnosis.fix_at.line == line_of("if (n)")
+    assert explanation.diagnosis.fix_at.line == line_of("// FIX")
 
 
-def test_a_copy_of_the_whole_length_in_a_loop_over_parts():
+@pytest.mark.parametrize(("length", "is_mended"), [(400, True), (360, False)])
+def test_a_copy_in_a_loop_over_parts_takes_one_only_if_it_had_taken_the_whole(length, is_mended):
     host = f"""{B} const int part = 25 * sizeof(float);
     for (int i = 0; i < 4; i++) cudaMemcpy(b + i * 25, h + i * 25, part, kind);
     for (int i = 0; i < 4; i++)
-      cudaMemcpy(h + i * 25, b + i * 25, sizeof h, kind); // FAULT"""
+      cudaMemcpy(h + i * 25, b + i * 25, {length}, kind); // FAULT"""
     made = (Frame("main", "app.cu", 5),)
     measured = Measured(
-        call=MeasuredCall(None, BASE + 100, 400),
+        call=MeasuredCall(None, BASE + 100, length),
         buffers=(MeasuredBuffer(BASE, 400, "device", made),),
     )
     patch = patch_for(host, refused("cudaMemcpy"), measured=measured)
-    assert patch == "cudaMemcpy(h + i * 25, b + i * 25, part, kind);"
+    assert patch == ("cudaMemcpy(h + i * 25, b + i * 25, part, kind);" if is_mended else None)
 
 
 @pytest.mark.parametrize(

@@ -64,8 +64,16 @@ def test_a_destructor_frees_what_is_already_freed(call, first, expected):
     assert expected in patch
 
 
-def test_a_pointer_that_was_taken_before_its_owner_grew():
-    write("Pool pool;\nfloat* live = pool.data();\npool.grow();  // CALL\nk<<<1, 1>>>(live);")
+@pytest.mark.parametrize(
+    "host",
+    [
+        "float* live = pool.data();\npool.grow();",
+        "float* live = pool.data();\nif (stats.full()) pool.grow();",
+        "float* first = pool.data();\nfloat* live = first;\npool.grow();",
+    ],
+)
+def test_a_pointer_that_was_taken_before_its_owner_grew(host):
+    write(f"Pool pool;\n{host}  // CALL\nk<<<1, 1>>>(live);")
     launch = MeasuredLaunch("k", (1, 1, 1), (1, 1, 1), 0, (Value("v", None, "", BASE),), ())
     buffers = freed_by(("Pool::grow()", "// GROWN"), ("main", "// CALL"))
     record = bad_access(
