@@ -80,9 +80,10 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
     shared = measured.shared_bytes if measured else _value(launch.shared_bytes if launch else None)
 
     def made_at(terms: tuple[Term, ...] | None, axis: int = 0) -> Span | None:
-        return (
-            tracing.made_at(terms[axis], terms[axis].span or at, case.program, ()) if terms else at
-        )
+        """Not as far back as the size of the problem, which is what it is."""
+        sizes = filter(None, (each.region.size for each in case.host.all(Allocate)))
+        side = terms[axis] if terms else None
+        return tracing.made_at(side, side.span or at, case.program, sizes) if side else at
 
     if math.prod(block) > MAX_BLOCK or block[2] > _MAX_BLOCK_Z:
         sides = launch.block if launch else None
@@ -99,8 +100,8 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
     elif 0 in grid + block:
         yield suppose("empty-launch", confidence, at, count="its count")
     elif max(grid[1:]) > _MAX_GRID_YZ:
-        place = made_at(launch.grid if launch else None, grid.index(max(grid[1:]), 1))
-        yield suppose("grid-too-tall", confidence, place, blocks=max(grid[1:]))
+        place = launch.grid[grid.index(max(grid[1:]), 1)].span if launch else None
+        yield suppose("grid-too-tall", confidence, place or at, blocks=max(grid[1:]))
     elif shared and shared > _DEFAULT_SHARED:
         yield suppose("too-much-shared", confidence, at, asked=shared)
     elif case.is_error("LaunchOutOfResources"):

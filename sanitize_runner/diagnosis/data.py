@@ -32,7 +32,8 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
     if not data:
         return
     load, call = data.loads[0], overrun.case.host.call
-    if load.width == REAL:
+    product = _scaled_in_32_bits(data) if match.offset < 0 else None
+    if load.width == REAL and not product:
         reason = "top-value" if match.offset == overrun.furthest == size else "unclamped-value"
         yield suppose(reason, "possible", data.span or match.access.span, data=load.span)
     elif load.width == Width(8) and _is_negative_byte(overrun):
@@ -41,7 +42,7 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
         byte = next(named, load)
         at = match.access.span if byte is not load and byte.width == load.width else load.span
         yield suppose("signed-byte-index", "likely", at, data=load.span)
-    elif match.offset < 0 and (product := _scaled_in_32_bits(data)):
+    elif product:
         offset = match.access.pointer.offset
         yield suppose("scaled-data", "possible", product.span, product=product, offset=offset)
         yield from _stored_index(overrun, data, is_the_only_data=False)

@@ -131,6 +131,8 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
         is_a_halo = match.region.space in ON_CHIP and match.access.kind == "write"
         is_clear = not is_a_halo and (not is_fixed or _is_the_count(overrun))
         yield suppose("one-too-far", overrun.confidence(is_clear), at, test=test)
+    elif _is_the_row_after_the_last(overrun):
+        yield suppose("one-too-far", "possible", at, test=test)
     elif excess <= item:
         yield suppose("one-too-far", "possible", at, test=test).backed_by(-45)
     if test and (reach := _reach_beyond(overrun)):
@@ -140,6 +142,12 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
         yield suppose("guard-too-short", overrun.confidence(is_clear), at, test=test)
     elif test and (length := _untested_length(overrun)):
         yield suppose("untested-length", "possible", at, test=test, length=length)
+
+
+def _is_the_row_after_the_last(overrun: Overrun) -> bool:
+    """As in `v[rows * n + i]`."""
+    size, row = overrun.size or 0, overrun.excess or 1
+    return overrun.footprint.constant == size > row and not size % row
 
 
 def _overfills_its_rows(overrun: Overrun) -> bool:
@@ -186,4 +194,6 @@ def _reach_beyond(overrun: Overrun) -> int | None:
             return added
     last = footprint.axes[-1]
     is_partial_group = last.bound and last.bound.is_rounded and (overrun.excess or 0) < last.stride
-    return overrun.excess if is_partial_group or overrun.has_the_right_limit else None
+    is_within_a_step = last.stride < (overrun.size or 0)  # and no second copy of the whole buffer
+    is_explained = is_partial_group or (overrun.has_the_right_limit and is_within_a_step)
+    return overrun.excess if is_explained else None

@@ -60,6 +60,16 @@ def from_the_count(overrun: Overrun) -> Iterator[Hypothesis]:
             return
 
 
+def only_the_count(overrun: Overrun) -> Iterator[Hypothesis]:
+    """For an index that a loop carries from turn to turn, which may have begun as the count."""
+    match, offset = overrun.match, overrun.match.access.pointer.offset
+    if _is_built_up(offset) and not overrun.has_data and overrun.furthest == overrun.size:
+        starts = (each.operands[0] for each in offset.inputs if _is_built_up(each))
+        count = match.offset // overrun.element
+        at = next((each.span for each in starts if match.values(each) == count), None)
+        yield suppose("only-the-count", "possible", at or match.access.span)
+
+
 def last_turn(overrun: Overrun) -> Iterator[Hypothesis]:
     """For an index that is too tangled to tell how far it reaches."""
     match, offset = overrun.match, overrun.match.access.pointer.offset

@@ -76,7 +76,8 @@ def one_more(overrun: Overrun) -> Iterator[Hypothesis]:
 def rounded_down(overrun: Overrun) -> Iterator[Hypothesis]:
     """The kernel packs so many items into an element, and the size leaves out the last few."""
     values, size = overrun.match.values, overrun.size_term
-    if not size or overrun.excess != overrun.footprint.item:
+    is_one_over = overrun.excess == overrun.footprint.item
+    if not (size and (is_one_over or (overrun.has_data and overrun.furthest == overrun.size))):
         return
     packing = (t for t in overrun.match.access.pointer.offset.walk() if t.varies)
     divisors = {tracing.divisor_of(each, values) for each in packing} - {None}
@@ -115,6 +116,10 @@ def last_chunk(overrun: Overrun) -> Iterator[Hypothesis]:
     shape = {*overrun.run.block_size, *overrun.run.grid_size}
     handed = (each for each in offset.inputs - shape if each.operator == "passed")
     is_a_step = any(t.name == "turn" for each in handed for t in each.inputs)
+    # If the same step suits another buffer, it is this one that is short.
+    suits_another = any(_starts_alike(overrun, p) and not p.overruns for p in overrun.peers)
+    if suits_another:
+        return
     if counts and is_a_step and overrun.size and 0 < start < overrun.size and overrun.excess:
         yield suppose(
             "last-chunk",

@@ -42,6 +42,15 @@ def _steps_of_the_host(overrun: Overrun) -> Iterator[tuple[Term, Term, int]]:
                 yield product, factor, rows
 
 
+def over_a_shared_operand(overrun: Overrun) -> Iterator[Hypothesis]:
+    """As with a batch's stride for weights that the whole batch shares."""
+    for axis in overrun.footprint.axes[-1:]:
+        argument = _stride_argument(overrun, _factor_of(_product_of(overrun, axis)))
+        if argument and axis.kinds == {"block"} and axis.stride == overrun.size:
+            at = tracing.argument_at(argument)
+            yield suppose("shared-operand", "possible", at, argument=argument)
+
+
 def wrong_stride(overrun: Overrun) -> Iterator[Hypothesis]:
     """The items that the kernel works on would fit, were there no gaps between them."""
     footprint, size = overrun.footprint, overrun.size

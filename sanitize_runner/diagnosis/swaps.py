@@ -1,4 +1,4 @@
-"""Explanations in which two values of the launch have changed places."""
+"""Explanations in which two values of the launch have changed places, or one stands for another."""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +7,9 @@ from itertools import combinations
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun, Peer
-from sanitize_runner.replay.events import Access
+from sanitize_runner.replay.events import Access, Allocate, Free, HostCall, Transfer
 from sanitize_runner.replay.footprint import Footprint
+from sanitize_runner.replay.matching import size_of
 from sanitize_runner.replay.memory import Handover, Region
 from sanitize_runner.replay.terms import Term
 
@@ -39,6 +40,8 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
             )
             or (_sizes_the_grid(overrun, second) and not overrun.is_launched_for(first))
         )
+        # The threads that round the grid up would account for all of it.
+        is_clear &= (overrun.excess or 0) > overrun.footprint.spare_bytes
         # A grid that is cut to the same values shows that the launcher was given them like that.
         is_inherited = overrun.is_launched_for(first) and overrun.is_launched_for(second)
         place = tracing.outermost_argument if is_inherited else tracing.argument_at
@@ -93,6 +96,28 @@ def buffers(overrun: Overrun) -> Iterator[Hypothesis]:
             names = {"first": Code(mine.name), "second": Code(theirs.name)}
             places = {"first_at": mine.span, "second_at": theirs.span}
             yield suppose("swapped-buffers", overrun.confidence(), mine.span, **names, **places)
+            return
+
+
+def other_buffer(overrun: Overrun) -> Iterator[Hypothesis]:
+    """A buffer of the very size that the kernel needs is fetched, but no kernel ever gets it."""
+    whole, mine = overrun.case.whole_host, _passed_as(overrun.match.access)
+    if not mine or (overrun.excess or 0) <= overrun.footprint.item:
+        return
+    fetched = {each.source.region for each in whole.all(Transfer) if each.source}
+    users = [
+        each for each in whole.all(HostCall) if not isinstance(each, Allocate | Transfer | Free)
+    ]
+    for made in overrun.case.host.all(Allocate):
+        region, twin = made.region, whole.twin_of(made)
+        is_idle = (
+            twin and twin.region in fetched and not any(u.is_given(twin.region) for u in users)
+        )
+        is_alike = region.element.name == overrun.match.region.element.name
+        size = size_of(region, overrun.run, overrun.match.values)
+        if is_idle and is_alike and overrun.footprint.fills(size):
+            name = Code(overrun.case.host.name_of(region))
+            yield suppose("other-buffer", overrun.confidence(), mine.span, other=name)
             return
 
 

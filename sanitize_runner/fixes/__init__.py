@@ -64,6 +64,7 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "narrow-arithmetic": indices.widen,
     "swapped-arguments": arguments.exchange,
     "swapped-buffers": arguments.exchange,
+    "other-buffer": arguments.pass_the_other_buffer,
     "swapped-grid": arguments.exchange,
     "pitch-and-width": arguments.exchange,
     "count-in-bytes": arguments.count_elements,

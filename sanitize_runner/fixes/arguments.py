@@ -8,6 +8,7 @@ from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
 from sanitize_runner.replay.events import Transfer
 from sanitize_runner.replay.footprint import Footprint
+from sanitize_runner.replay.memory import Pointer
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources.forms import Span
 
@@ -46,6 +47,13 @@ def _are_in_place(mending: Mending, places: list[Span | None]) -> bool:
     theirs = (a for a in accesses if any(each.span in places for each in a.pointer.trail))
     roles = {(each.kind, each.pointer.region in filled) for each in theirs}
     return roles == {("read", True), ("write", False)}
+
+
+def pass_the_other_buffer(mending: Mending) -> Iterator[Fix]:
+    at, other = mending.hypothesis.fix_at, str(mending.hypothesis.details["other"])
+    cell = mending.names(at).cells.get(other) if at and at.text.isidentifier() else None
+    if at and cell and isinstance(cell.value, Pointer):
+        yield Fix(f"Pass `{other}`, not `{at.text}`.", [Edit(at, other)])
 
 
 def count_elements(mending: Mending) -> Iterator[Fix]:

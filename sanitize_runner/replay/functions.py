@@ -81,6 +81,12 @@ class Functions(Statements):
         this = Cell(self.address(Cell(record, record.type)))
         return Scope(record.type.scope or self.globals, {**record.cells, "this": this})
 
+    def fields(self, element: Slot) -> Scope:
+        """The members of an object that lies in memory, so that each use of one is an access."""
+        type = element.pointer.target
+        parts = {name: self.member(element, name, element.span) for name in type.fields}
+        return Scope(type.scope or self.globals, {**parts, "this": Cell(element.pointer)})
+
     def methods(self, type: Type, name: str) -> list[forms.Function]:
         own = self.program.methods(type.name, name)
         return own or [

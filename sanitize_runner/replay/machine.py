@@ -13,6 +13,7 @@ from sanitize_runner.replay.memory import (
     Place,
     Pointer,
     Record,
+    Slot,
     Value,
     pointers_in,
 )
@@ -97,7 +98,17 @@ class Machine(Functions):
         return "device" in spaces or self.closure_of(argument.value) is not None
 
     def _method(self, member: forms.Member, call: forms.Call) -> Value | Place:
-        owner, operands = self.value(member.owner), self._operands(call)
+        place, operands = self.place(member.owner), self._operands(call)
+        if isinstance(place, Slot) and self.on_device and not self.cell_at(place.pointer):
+            methods = self.methods(place.pointer.target, member.name)
+            if method := self.overload(methods, operands):
+                template = self.template_arguments(member.template)
+                return self.enter(Callee(method, self.fields(place), template), operands, call.span)
+        return self._method_of_a_value(self.held(place, member.owner.span), member, operands, call)
+
+    def _method_of_a_value(
+        self, owner: Value, member: forms.Member, operands: list[Operand], call: forms.Call
+    ) -> Value | Place:
         if isinstance(owner, Pointer):  # a smart pointer, or one of Thrust's
             if member.name in ("get", "data", "release"):
                 return owner

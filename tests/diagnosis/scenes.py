@@ -231,6 +231,28 @@ SCENES = {
         block=(32,),
     ),
     "sentinel-index: of PyTorch": gather(-100),
+    "other-buffer": row(
+        f"{I}\nif (i < 2 * len) out[i] = 1;  // FAULT",
+        below(200),
+        f"{A}\n{B}\nfloat* wide; cudaMalloc(&wide, 2 * n * sizeof(float));\n"
+        " k<<<4, 64>>>(a, b, n);  // FIX\ncudaMemcpy(h, wide, 2 * n * sizeof(float), kind);",
+        buffers=dict(a=400, b=400, wide=800),
+        grid=(4,),
+    ),
+    "no-guard: whose spare threads come to another side's length": plane(
+        f"{XY}\nif (x >= w) return;  // FIX\nout[y * w + x] = in[y * w + x];  // FAULT",
+        inside(lambda x, y: y * 32 + x, w=32, h=32),
+        buffers=dict(a=3840, b=3840),
+        arguments={"out": "a", "in": "b", "w": 32, "h": 30},
+        grid=(4, 4),
+    ),
+    "wrong-sizeof: of objects that a method writes": row(
+        f"{I} if (i < len) ((Pair*)out)[i].set(1);",
+        below(100, lambda i: 2 * i),
+        f"cudaMalloc(&a, n * sizeof(char));  // FIX\n{B}\n{LAUNCH}",
+        before="struct Pair { float x, y;\n__device__ void set(float v) { x = v; } };  // FAULT",
+        buffers=dict(a=100, b=400),
+    ),
     "outgrown": row(
         f"{I}\nif (i < len) out[i] = 1;  // FAULT",
         below(120),

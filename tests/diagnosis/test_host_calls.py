@@ -96,3 +96,17 @@ def test_a_block_is_shortened_along_a_side_that_can_help_and_that_the_launcher_p
     log = whole_log(failed_call("cudaLaunchKernel", "cudaErrorInvalidConfiguration", 9, frames))
     (explanation,) = explanations(log)
     assert explanation.diagnosis.fix_at.line == line_of(mark)
+
+
+def test_a_grid_that_is_too_tall_is_mended_at_the_grid_and_not_at_the_problems_size():
+    Path("app.cu").write_text(
+        """void launch(int lines) {
+        dim3 grid(1, lines);  // FIX
+        k<<<grid, 32>>>();
+        }
+        int main() { int n = 70000; float* v; cudaMalloc(&v, n); launch(n); }"""
+    )
+    frames = ["launch(int) in app.cu:3 [0x1] in app", "main in app.cu:5 [0x2] in app"]
+    log = whole_log(failed_call("cudaLaunchKernel", "cudaErrorInvalidConfiguration", 9, frames))
+    (explanation,) = explanations(log)
+    assert explanation.diagnosis.fix_at.line == line_of("// FIX")

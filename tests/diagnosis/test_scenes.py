@@ -24,7 +24,7 @@ from tests.diagnosis.scenes import (
     plane,
     row,
 )
-from tests.support import numbers_in
+from tests.support import BASE, numbers_in
 
 
 def reason_of(name):
@@ -331,3 +331,52 @@ def test_an_if_around_a_pragma_leaves_no_doubt():
         return reasons_for(row(body, below(128)))[0][1]
 
     assert (confidence("#pragma unroll"), confidence("i /= 2;")) == ("likely", "possible")
+
+
+MODEST = {
+    "size-rounds-down": replace(
+        gather(3),
+        kernel=gather(0).kernel.replace("table[id]", "table[id >> 5]").replace("// FIX", ""),
+        host=gather(0).host.replace("m * sizeof(float));", "n / 32 * sizeof(float));  // FIX"),
+        buffers=dict(a=400, b=12, ids=400),
+    ),
+    "shared-operand": row(
+        "if (threadIdx.x < 50) *out = in[blockIdx.x * len + threadIdx.x];  // FAULT",
+        lambda i: [i // 64 * 50 + i % 64] * (i % 64 < 50),
+        f"{A}\ncudaMalloc(&b, m * sizeof(float));\n k<<<2, 64>>>(a, b, m);  // FIX",
+        buffers=dict(a=400, b=200),
+        arguments={"out": "a", "in": "b", "len": 50},
+        **READ,
+    ),
+    "only-the-count": row(
+        "int before = len;  // FIX\nfor (int j = 0; j < len; before = j++)\n"
+        "*out += in[before];  // FAULT",
+        lambda i: [100],
+        **READ,
+    ),
+    "one-too-far": row(
+        f"{I} if (i < 10) out[len + i] = 1;  // FAULT // FIX", below(10, lambda i: 100 + i)
+    ),
+    "scaled-data": row(
+        f"{I} int cell = (int)in[i];\nint hash = cell * 73856093;  // FIX\n"
+        "out[hash % len] = 1;  // FAULT",
+        below(1, lambda i: -20),
+    ),
+    "short-allocation": row(
+        f"{I}\nif (i < len) out[i] = in[i];  // FAULT",
+        below(40, lambda i: 80 + i),
+        f"{A}  // FIX\ncudaMalloc(&b, 2 * m * sizeof(float));\n"
+        "for (int at = 0; more(); at += 40)\n k<<<1, 64>>>(a + at, b + at, 40);",
+        buffers=dict(a=400, b=800),
+        arguments={"out": BASE + 320, "in": BASE + 1024 + 320, "len": 40},
+        grid=(1,),
+    ),
+}
+
+
+@pytest.mark.parametrize("reason", MODEST)
+def test_what_is_only_possible_still_has_its_line(reason):
+    explanation = MODEST[reason].explain()
+    assert explanation.hypotheses[0].reason == reason
+    assert explanation.diagnosis.confidence == "possible"
+    assert explanation.diagnosis.fix_at.line == line_of("// FIX")
