@@ -5,6 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from sanitize_runner.aggregate.evidence import Reach
+from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import (
     Code,
@@ -93,7 +94,7 @@ def _below_0(case: Case, meant: int) -> Iterator[Hypothesis]:
     """An unsigned -1 is also the usual marker for "none" in stored indices."""
     offsets = [each.pointer.offset for each in suspected(case)]
     is_read_in = bool(offsets) and all(each.loads for each in offsets)
-    subtracts = any(t.operator == "-" and t.span for each in offsets for t in each.walk())
+    subtracts = any(map(tracing.subtracts, offsets))
     if subtracts or not is_read_in:
         yield suppose("wrapped-below-0", likely_if(meant != -1 or subtracts), meant=meant)
 

@@ -78,21 +78,9 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
     grid = _extents(measured.grid if measured else None, launch.grid if launch else None)
     block = _extents(measured.block if measured else None, launch.block if launch else None)
     shared = measured.shared_bytes if measured else _value(launch.shared_bytes if launch else None)
-
-    def made_at(terms: tuple[Term, ...] | None, axis: int = 0) -> Span | None:
-        """Not as far back as the size of the problem, which is what it is."""
-        sizes = filter(None, (each.region.size for each in case.host.all(Allocate)))
-        side = terms[axis] if terms else None
-        return tracing.made_at(side, side.span or at, case.program, sizes) if side else at
-
     if math.prod(block) > MAX_BLOCK or block[2] > _MAX_BLOCK_Z:
-        sides = launch.block if launch else None
-        yield suppose(
-            "block-too-large",
-            confidence,
-            made_at(sides, _side_to_shorten(block, sides)),
-            threads=math.prod(block),
-        )
+        place = _where_to_shorten(case, block, launch.block) if launch else at
+        yield suppose("block-too-large", confidence, place, threads=math.prod(block))
     elif 0 in grid and launch:
         yield _empty_side(case, launch.grid[grid.index(0)], confidence)
     elif 0 in block and launch:
@@ -110,11 +98,13 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
         yield suppose("refused-launch", "certain" if is_stated else "likely", at)
 
 
-def _side_to_shorten(block: list[int], sides: tuple[Term, ...] | None) -> int:
-    """One that is too long by itself; or else one that the launcher is not handed, but picks."""
-    if max(block) > MAX_BLOCK:
-        return block.index(max(block))
-    return next((n for n, side in enumerate(sides or ()) if block[n] > 1 and _is_its_own(side)), 0)
+def _where_to_shorten(case: Case, block: list[int], sides: tuple[Term, ...]) -> Span | None:
+    """A side that is too long by itself; or else one that the launcher is not handed, but picks."""
+    picked = (n for n, side in enumerate(sides) if block[n] > 1 and _is_its_own(side))
+    side = sides[block.index(max(block)) if max(block) > MAX_BLOCK else next(picked, 0)]
+    # Not as far back as the size of the problem, which is what it is.
+    sizes = filter(None, (each.region.size for each in case.host.all(Allocate)))
+    return tracing.made_at(side, side.span or case.call_at, case.program, sizes)
 
 
 def _is_its_own(side: Term) -> bool:

@@ -135,8 +135,8 @@ class Case:
 
     def whole_twin_of(self, region: Region) -> Allocate | None:
         """The allocation of this region, as the whole run made it."""
-        made = (each for each in self.host.all(Allocate) if each.region is region)
-        return next(filter(None, map(self.whole_host.twin_of, made)), None)
+        made = self.host.allocation_of(region)
+        return self.whole_host.twin_of(made) if made else None
 
     @property
     def call_at(self) -> Span | None:

@@ -26,10 +26,8 @@ def faulting_access(case: Case) -> Access | None:
 
 def replayed_line(case: Case) -> Span | None:
     """For a log with no line: the one line whose accesses give the logged addresses."""
-    lines = {each.access.span.line: each for each in case.matches} if case.lacks_its_line else {}
-    match = next(iter(lines.values()), None)
-    is_placed = match and (match.is_exact or match.region.measured)
-    return match.access.span if match and is_placed and len(lines) == 1 else None
+    spans = [each.access.span for each in case.matches] if case.lacks_its_line else []
+    return spans[-1] if len({each.line for each in spans}) == 1 else None
 
 
 def overruns_beside(case: Case, match: Match) -> list[Access]:

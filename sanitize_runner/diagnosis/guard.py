@@ -159,8 +159,7 @@ def _overfills_its_rows(overrun: Overrun) -> bool:
 
 def _untested_length(overrun: Overrun) -> Term | None:
     """The kernel works on a window, and never looks at the argument that is the buffer's length."""
-    access, rows = overrun.match.access, overrun.footprint.axes[-1]
-    used = access.pointer.offset.inputs.union(*(each.inputs for each in access.context.guards))
+    used, rows = overrun.match.access.inputs, overrun.footprint.axes[-1]
     unused = (each for each in overrun.run.arguments if each not in used)
     is_a_window = 0 < (overrun.footprint.constant or 0) < (overrun.size or 0)
     fitting = (t for t in unused if (overrun.match.values(t) or 0) * rows.stride == overrun.size)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.terms import COUNTERS, Term, Valuation
@@ -87,12 +88,11 @@ def last_turn(overrun: Overrun) -> Iterator[Hypothesis]:
 
 def _is_the_turn_of_all(overrun: Overrun) -> bool:
     """Each logged thread makes its access in the same turn as the one that was matched."""
-    match, counters = overrun.match, (*overrun.run.thread, *overrun.run.block)
-    for block, thread, address in overrun.case.logged:
-        pins = dict(zip(counters, (*thread, *block), strict=True))
-        if match.at_fault.pinning(pins)(match.access.pointer.offset) != address - match.start:
-            return False
-    return True
+    match, offset = overrun.match, overrun.match.access.pointer.offset
+    return all(
+        match.at_fault.pinning(overrun.run.pins_for(block, thread))(offset) == address - match.start
+        for block, thread, address in overrun.case.logged
+    )
 
 
 def negative(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -122,10 +122,9 @@ def _negative_remainder(overrun: Overrun) -> Term | None:
     match = overrun.match
     for term in match.access.pointer.offset.walk():
         if term.operator == "%" and term.span and (value := match.at_fault(term) or 0) < 0:
-            parts = list(term.operands[0].walk())
-            is_a_step = any(each.operator == "-" and each.span for each in parts)
-            is_a_marker = bool(term.operands[0].loads) and not is_a_step
-            is_scaled = any(each.operator == "*" and each.loads for each in parts)
+            dividend = term.operands[0]
+            is_a_marker = bool(dividend.loads) and not tracing.subtracts(dividend)
+            is_scaled = any(each.operator == "*" and each.loads for each in dividend.walk())
             if not (is_a_marker or is_scaled) and -value < (match.values(term.operands[1]) or 0):
                 return term
     return None

@@ -64,11 +64,7 @@ def returns_before_the_free(case: Case) -> list[Span]:
 def _checks_of(call: Span, nodes: list[forms.Expression | forms.Statement]) -> list[Span]:
     """The first `if` that tests the allocation's result: where that failed, nothing can leak."""
     holders = (n for n in nodes if isinstance(n, forms.Variable | forms.Assign))
-    names = {
-        each.name if isinstance(each, forms.Variable) else each.target.span.text
-        for each in holders
-        if each.value and call.covers_all(each.value.span)
-    }
+    names = {forms.name_set_by(n) for n in holders if n.value and call.covers_all(n.value.span)}
     for each in (n for n in nodes if isinstance(n, forms.If) and n.span.end > call.end):
         parts = [part.span for part in forms.walk(each.condition)]
         if any(part.covers_all(call) or part.text in names for part in parts):

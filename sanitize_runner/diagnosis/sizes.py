@@ -91,7 +91,7 @@ def rounded_down(overrun: Overrun) -> Iterator[Hypothesis]:
 def outgrown(overrun: Overrun) -> Iterator[Hypothesis]:
     """A loop allocates it in one turn and keeps it, though its size has grown since."""
     region, call = overrun.match.region, overrun.case.host.call
-    made = next((each for each in overrun.case.host.all(Allocate) if each.region is region), None)
+    made = overrun.case.host.allocation_of(region)
     if not (call and made and region.measured and region.size):
         return
     is_in_its_loop = not set(made.context.loops).isdisjoint(call.context.loops)
@@ -116,11 +116,10 @@ def last_chunk(overrun: Overrun) -> Iterator[Hypothesis]:
     shape = {*overrun.run.block_size, *overrun.run.grid_size}
     handed = (each for each in offset.inputs - shape if each.operator == "passed")
     is_a_step = any(t.name == "turn" for each in handed for t in each.inputs)
-    # If the same step suits another buffer, it is this one that is short.
-    suits_another = any(_starts_alike(overrun, p) and not p.overruns for p in overrun.peers)
-    if suits_another:
+    if not (counts and is_a_step and overrun.size and 0 < start < overrun.size and overrun.excess):
         return
-    if counts and is_a_step and overrun.size and 0 < start < overrun.size and overrun.excess:
+    # If the same step suits another buffer, it is this one that is short.
+    if not any(_starts_alike(overrun, p) and not p.overruns for p in overrun.peers):
         yield suppose(
             "last-chunk",
             overrun.confidence(not overrun.arguments_in(offset)),

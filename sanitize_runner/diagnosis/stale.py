@@ -15,7 +15,9 @@ Node = forms.Expression | forms.Statement
 def outlives_its_buffer(case: Case, pointer: Pointer, confidence: Confidence) -> Hypothesis | None:
     """The recorded free lies within a call of the owner that allocates too."""
     freed_by = pointer.region.measured.freed_by if pointer.region.measured else None
-    lines, function_at = case.lines(freed_by or ()), case.program.function_at
+    if not freed_by:
+        return None
+    lines, function_at = case.lines(freed_by), case.program.function_at
     stacks = (each.context.stack[1:] for each in case.whole_host.all(Allocate))
     allocating = {function_at(span.source, span.line) for stack in stacks for span in stack}
     path = case.host.name_of(pointer.region)
@@ -39,6 +41,5 @@ def _takes(node: Node, path: str, owner: str) -> bool:
     """It sets the pointer, or the struct that holds it, to something of the owner's."""
     if not isinstance(node, forms.Variable | forms.Assign):
         return False
-    target = node.name if isinstance(node, forms.Variable) else node.target.span.text
-    is_the_holder = f"{path}.".startswith(f"{target}.")
+    is_the_holder = f"{path}.".startswith(f"{forms.name_set_by(node)}.")
     return is_the_holder and any(each.span.text == owner for each in forms.walk(node.value))

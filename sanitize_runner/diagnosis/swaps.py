@@ -17,8 +17,7 @@ _MAX_SWAPPED = 10
 
 
 def counts(overrun: Overrun) -> Iterator[Hypothesis]:
-    values, access = overrun.match.values, overrun.match.access
-    used = access.pointer.offset.inputs.union(*(guard.inputs for guard in access.context.guards))
+    values, used = overrun.match.values, overrun.match.access.inputs
     known = [each for each in overrun.run.arguments if values(each)]
     known = sorted(known, key=lambda each: each not in used)[:_MAX_SWAPPED]
     for first, second in combinations(known, 2) if (overrun.excess or 0) > 0 else ():
@@ -101,9 +100,10 @@ def buffers(overrun: Overrun) -> Iterator[Hypothesis]:
 
 def other_buffer(overrun: Overrun) -> Iterator[Hypothesis]:
     """A buffer of the very size that the kernel needs is fetched, but no kernel ever gets it."""
-    whole, mine = overrun.case.whole_host, _passed_as(overrun.match.access)
+    mine = _passed_as(overrun.match.access)
     if not mine or (overrun.excess or 0) <= overrun.footprint.item:
         return
+    whole = overrun.case.whole_host
     fetched = {each.source.region for each in whole.all(Transfer) if each.source}
     users = [
         each for each in whole.all(HostCall) if not isinstance(each, Allocate | Transfer | Free)

@@ -91,6 +91,11 @@ def is_quotient(term: Term | None) -> bool:
     return term is not None and any(each.operator in ("/", ">>") for each in term.walk())
 
 
+def subtracts(term: Term) -> bool:
+    """In the user's own code."""
+    return any(each.operator == "-" and each.span for each in term.walk())
+
+
 def divisor_of(term: Term, values: Valuation) -> int | None:
     by = values(term.operands[1]) if term.operator in ("/", ">>") else None
     return 1 << by if by and term.operator == ">>" and 0 < by < 64 else by

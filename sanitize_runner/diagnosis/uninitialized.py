@@ -142,9 +142,8 @@ def _by_an_earlier_turn(unwritten: _Unwritten) -> Iterator[Hypothesis]:
         return
     loops, others = set(call.context.loops), witnesses.other_launches(case, twin.region)
     for other, run in (each for each in others if not loops.isdisjoint(each[0].context.loops)):
-        writes = [each for each in run.accesses_to(twin.region) if each.kind == "write"]
-        if footprints := [Footprint(each, run, run.values) for each in writes]:
-            reasons = _partly_written(unwritten, other, run, footprints)
+        if writes := replace(unwritten, region=twin.region, values=run.values).writes_of(run):
+            reasons = _partly_written(unwritten, other, run, writes)
             yield from (replace(each, confidence="possible") for each in reasons)
 
 
@@ -223,5 +222,6 @@ def _place_to_fill(unwritten: _Unwritten) -> Span | None:
 
 
 def _allocated_at(unwritten: _Unwritten) -> Span | None:
-    made = (each for each in unwritten.case.host.all(Allocate) if each.region is unwritten.region)
-    return next((tracing.telling_span(each, unwritten.case.host) for each in made), None)
+    host = unwritten.case.host
+    made = host.allocation_of(unwritten.region)
+    return tracing.telling_span(made, host) if made else None

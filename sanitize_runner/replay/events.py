@@ -73,6 +73,11 @@ class Access(Event):
     #: What is read or written.
     value: Value
 
+    @property
+    def inputs(self) -> frozenset[Term]:
+        """Of its index and its guards."""
+        return self.pointer.offset.inputs.union(*(each.inputs for each in self.context.guards))
+
 
 @dataclass(eq=False)
 class Barrier(Event):

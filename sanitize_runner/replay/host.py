@@ -34,6 +34,9 @@ class HostRun:
     def all(self, kind: type[SomeEvent]) -> list[SomeEvent]:
         return [each for each in self.events if isinstance(each, kind)]
 
+    def allocation_of(self, region: Region) -> Allocate | None:
+        return next((each for each in self.all(Allocate) if each.region is region), None)
+
     def within(self, stack: list[Line]) -> list[Line]:
         """Without the callers of the function that the run began in."""
         start = self.machine.program.function_at(*self.lines[-1]) if self.lines else None

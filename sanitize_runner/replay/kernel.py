@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from sanitize_runner.model.measured import MeasuredLaunch
+from sanitize_runner.model.vocabulary import Index3
 from sanitize_runner.replay.buffers import Buffers
 from sanitize_runner.replay.built_in_types import built_in
 from sanitize_runner.replay.events import Access, Event, HostCall, Launch
@@ -54,6 +55,9 @@ class KernelRun:
 
     def accesses_to(self, region: Region) -> list[Access]:
         return [each for each in self.accesses if each.pointer.region is region]
+
+    def pins_for(self, block: Index3, thread: Index3) -> dict[Term, int]:
+        return dict(zip((*self.thread, *self.block), (*thread, *block), strict=True))
 
     def extent_of(self, counter: Term) -> Term | None:
         counters, extents = (*self.thread, *self.block), (*self.block_size, *self.grid_size)

@@ -152,8 +152,7 @@ class Matcher:
         return size is None or self.is_out_of_bounds != (0 <= offset <= size - self.width)
 
     def _as(self, logged: Logged, values: Valuation) -> Valuation:
-        counters = (*self.run.thread, *self.run.block)
-        return values.pinning(dict(zip(counters, (*logged.thread, *logged.block), strict=True)))
+        return values.pinning(self.run.pins_for(logged.block, logged.thread))
 
     def _match(self, access: Access, placement: _Placement) -> Match | None:
         start, size, values, allocation, is_stated, is_merely_near = placement

@@ -297,3 +297,7 @@ def walk(node: object) -> Iterator[Expression | Statement]:
                 pending += reversed([part for name, part in vars(each).items() if name != "span"])
             case tuple():
                 pending += reversed(each)
+
+
+def name_set_by(node: Variable | Assign) -> str:
+    return node.name if isinstance(node, Variable) else node.target.span.text

@@ -83,6 +83,13 @@ Host API memory access error at host access to {BASE:#x} of size 400 bytes
     assert explanation.culprit.host_name == "a"
 
 
+def line_to_edit_for_a_refused_launch():
+    frames = ["launch(int) in app.cu:3 [0x1] in app", "main in app.cu:5 [0x2] in app"]
+    log = whole_log(failed_call("cudaLaunchKernel", "cudaErrorInvalidConfiguration", 9, frames))
+    (explanation,) = explanations(log)
+    return explanation.diagnosis.fix_at.line
+
+
 @pytest.mark.parametrize(("bands", "mark"), [(80, "frames = "), (2048, "main")])
 def test_a_block_is_shortened_along_a_side_that_can_help_and_that_the_launcher_picks(bands, mark):
     Path("app.cu").write_text(
@@ -92,10 +99,7 @@ def test_a_block_is_shortened_along_a_side_that_can_help_and_that_the_launcher_p
         }
         int main() { launch(BANDS); }""".replace("BANDS", str(bands))
     )
-    frames = ["launch(int) in app.cu:3 [0x1] in app", "main in app.cu:5 [0x2] in app"]
-    log = whole_log(failed_call("cudaLaunchKernel", "cudaErrorInvalidConfiguration", 9, frames))
-    (explanation,) = explanations(log)
-    assert explanation.diagnosis.fix_at.line == line_of(mark)
+    assert line_to_edit_for_a_refused_launch() == line_of(mark)
 
 
 def test_a_grid_that_is_too_tall_is_mended_at_the_grid_and_not_at_the_problems_size():
@@ -106,7 +110,4 @@ def test_a_grid_that_is_too_tall_is_mended_at_the_grid_and_not_at_the_problems_s
         }
         int main() { int n = 70000; float* v; cudaMalloc(&v, n); launch(n); }"""
     )
-    frames = ["launch(int) in app.cu:3 [0x1] in app", "main in app.cu:5 [0x2] in app"]
-    log = whole_log(failed_call("cudaLaunchKernel", "cudaErrorInvalidConfiguration", 9, frames))
-    (explanation,) = explanations(log)
-    assert explanation.diagnosis.fix_at.line == line_of("// FIX")
+    assert line_to_edit_for_a_refused_launch() == line_of("// FIX")
