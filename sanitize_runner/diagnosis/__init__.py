@@ -16,6 +16,7 @@ from sanitize_runner.diagnosis import (
     inclusive,
     index,
     leaks,
+    mixups,
     pointer,
     races,
     segments,
@@ -47,17 +48,22 @@ _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
     guard.missing,
     guard.straddling,
     inclusive.comparison,
+    inclusive.host_loop,
     inclusive.mirror,
     index.from_the_count,
     index.last_turn,
     index.negative,
     index.only_the_count,
     index.wrapped,
+    mixups.at_the_launch,
+    mixups.in_the_index,
+    sizes.beside_the_hosts_data,
     sizes.last_chunk,
     sizes.one_more,
     sizes.outgrown,
     sizes.rounded_down,
     sizes.too_small,
+    stride.of_a_tangled_index,
     stride.of_the_host,
     stride.over_a_shared_operand,
     stride.wrong_stride,
@@ -66,6 +72,7 @@ _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
     swaps.grid_sides,
     swaps.other_buffer,
     units.count_in_bytes,
+    units.stride_in_bytes,
     units.wrong_unit,
 )
 
@@ -188,7 +195,8 @@ def _root(case: Case, chosen: Hypothesis, buffer: Culprit | None) -> Hashable | 
     is_of_a_buffer = chosen.cause in ("undersized-allocation", "uninitialized", "use-after-free")
     is_of_a_buffer &= chosen.reason != "wrong-sizeof"  # that is edited in the `sizeof` itself
     which = (buffer.host_name or buffer.name) if buffer and is_of_a_buffer else None
-    if chosen.confidence == "possible":  # unless they bear one another out, by one need of room
+    # Mere possibilities must bear one another out: by one argument or datum, or one need of room.
+    if chosen.confidence == "possible" and chosen.details.keys().isdisjoint({"argument", "data"}):
         needed = chosen.number("needed") if is_of_a_buffer else None
         return (chosen.cause, at.source.path, at.start, which, needed) if needed else None
     return chosen.cause, at.source.path, at.start, which

@@ -96,7 +96,10 @@ def _below_0(case: Case, meant: int) -> Iterator[Hypothesis]:
     is_read_in = bool(offsets) and all(each.loads for each in offsets)
     subtracts = any(map(tracing.subtracts, offsets))
     if subtracts or not is_read_in:
-        yield suppose("wrapped-below-0", likely_if(meant != -1 or subtracts), meant=meant)
+        differences = (t for each in offsets for t in each.walk() if t.operator == "-" and t.varies)
+        places = {t.span for t in differences if t.span and not t.width.is_signed}
+        at = places.pop() if len(places) == 1 else None
+        yield suppose("wrapped-below-0", likely_if(meant != -1 or subtracts), at, meant=meant)
 
 
 def _narrow_product(offset: Term) -> Term | None:

@@ -78,7 +78,10 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
     grid = _extents(measured.grid if measured else None, launch.grid if launch else None)
     block = _extents(measured.block if measured else None, launch.block if launch else None)
     shared = measured.shared_bytes if measured else _value(launch.shared_bytes if launch else None)
-    if math.prod(block) > MAX_BLOCK or block[2] > _MAX_BLOCK_Z:
+    if launch and math.prod(grid) <= MAX_BLOCK < math.prod(block) and _counts_blocks(launch, grid):
+        places = dict(zip(("first_at", "second_at"), launch.shape_spans, strict=False))
+        yield suppose("swapped-launch", confidence, at, threads=math.prod(block), **places)
+    elif math.prod(block) > MAX_BLOCK or block[2] > _MAX_BLOCK_Z:
         place = _where_to_shorten(case, block, launch.block) if launch else at
         yield suppose("block-too-large", confidence, place, threads=math.prod(block))
     elif 0 in grid and launch:
@@ -96,6 +99,12 @@ def bad_launch(case: Case) -> Iterator[Hypothesis]:
         yield suppose("too-many-registers", confidence, at)
     else:
         yield suppose("refused-launch", "certain" if is_stated else "likely", at)
+
+
+def _counts_blocks(launch: Launch, grid: list[int]) -> bool:
+    """The block's size is worked out as a grid's is: by dividing by the other's."""
+    divisors = {tracing.divisor_of(each, _value) for each in launch.block[0].walk()}
+    return grid[0] > 1 and grid[0] in divisors
 
 
 def _where_to_shorten(case: Case, block: list[int], sides: tuple[Term, ...]) -> Span | None:

@@ -9,7 +9,7 @@ from sanitize_runner.replay.events import Access, HostCall, Transfer
 from sanitize_runner.replay.library import TICKET
 from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.memory import Record
-from sanitize_runner.replay.terms import INT, REAL, Term, Width
+from sanitize_runner.replay.terms import REAL, Term, Width
 from sanitize_runner.sources.forms import Span
 
 #: What is written for "none", in the integer types that hold indices; -100 is PyTorch's.
@@ -35,7 +35,9 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
     product = _scaled_in_32_bits(data) if match.offset < 0 else None
     if load.width == REAL and not product:
         reason = "top-value" if match.offset == overrun.furthest == size else "unclamped-value"
-        yield suppose(reason, "possible", data.span or match.access.span, data=load.span)
+        casts = (t for t in match.access.pointer.offset.walk() if t.operator == "cast")
+        at = next((t.span for t in casts if t.operands[0].width == REAL), data.span)
+        yield suppose(reason, "possible", at or match.access.span, data=load.span)
     elif load.width == Width(8) and _is_negative_byte(overrun):
         # Where a helper takes the byte as a `char`, a cast at the read would be undone again.
         named = (t for t in match.access.pointer.offset.walk() if t.bare is load and t.name)
@@ -46,8 +48,8 @@ def bad_data(overrun: Overrun) -> Iterator[Hypothesis]:
         offset = match.access.pointer.offset
         yield suppose("scaled-data", "possible", product.span, product=product, offset=offset)
         yield from _stored_index(overrun, data, is_the_only_data=False)
-    elif load.name == TICKET:
-        yield suppose("unchecked-counter", "possible", match.access.span, data=load.span)
+    elif ticket := _ticket_in(overrun, load):
+        yield suppose("unchecked-counter", "possible", match.access.span, data=ticket.span)
     elif call and _counts(call) and not _read_of(overrun, load):
         names = {"call": Code(call.name), "counter": Code(load.name)}
         yield suppose("range-too-long", "possible", call.span, **names)
@@ -66,11 +68,23 @@ def own_count(overrun: Overrun) -> Iterator[Hypothesis]:
             yield suppose("short-allocation", "possible", overrun.size_at)
 
 
+def _ticket_in(overrun: Overrun, load: Term) -> Term | None:
+    """The result of an atomic operation, also where one thread draws it for its block."""
+    read, values = _read_of(overrun, load), [load]
+    if read and read.pointer.region.space in ON_CHIP:
+        alike = overrun.run.accesses_to(read.pointer.region)
+        sums, place = overrun.footprint.sums, read.pointer.offset
+        stored = (a.value for a in alike if sums(a.pointer.offset) == sums(place))
+        values += (each.bare for each in stored if isinstance(each, Term))
+    return next((each for each in values if each.name == TICKET), None)
+
+
 def _scaled_in_32_bits(data: Term) -> Term | None:
     """As in `t * columns / span` or a hash: only the product need be large to turn negative."""
     reduced = (each.operands[0] for each in data.walk() if each.operator in ("/", "%", ">>"))
-    products = (t for each in reduced for t in each.walk() if t.operator == "*" and t.loads)
-    return next((each for each in products if each.width == INT and each.span), None)
+    signed = (t for each in reduced if each.width.is_signed for t in each.walk())
+    products = (each for each in signed if each.operator == "*" and each.loads and each.span)
+    return next((each for each in products if each.width.bits == 32), None)
 
 
 def _is_negative_byte(overrun: Overrun) -> bool:

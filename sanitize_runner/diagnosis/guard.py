@@ -43,7 +43,7 @@ def _surplus_threads(overrun: Overrun, open_axes: list[Axis]) -> Iterator[Hypoth
         is_rounded_up &= match.distance < footprint.item and len(reported) == 1
     if match.region.space in ON_CHIP and not (room and length):
         return
-    is_rounded_up = is_rounded_up or (excess is not None and overrun.has_the_size_of_its_data)
+    is_rounded_up = is_rounded_up or (excess is not None and overrun.host_data.is_as_long)
     # A launch from Python has no source here, so the kernel's other buffers must bear it out.
     if peers := () if overrun.case.host.call else overrun.peers:
         is_rounded_up |= any(
@@ -124,7 +124,9 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
     if any(index.from_the_count(overrun)):  # which says where the step comes from
         return
     at, item = _index_at(overrun), footprint.item
-    test = next((axis.bound.test for axis in reversed(footprint.axes) if axis.bound), None)
+    # A loop over a thread's own few items is not what guards it.
+    axes = sorted(footprint.axes, key=lambda axis: axis.kinds != {"turn"})
+    test = next((axis.bound.test for axis in reversed(axes) if axis.bound), None)
     steps = {item, *(axis.stride for axis in footprint.axes)}
     if any(step <= constant and footprint.fills(size, less=step) for step in steps):
         is_fixed = not footprint.axes
@@ -134,7 +136,8 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
     elif _is_the_row_after_the_last(overrun):
         yield suppose("one-too-far", "possible", at, test=test)
     elif excess <= item:
-        yield suppose("one-too-far", "possible", at, test=test).backed_by(-45)
+        step = suppose("one-too-far", "possible", at, test=test)
+        yield step.backed_by(-25 if overrun.host_data.is_as_long else -45)
     if test and (reach := _reach_beyond(overrun)):
         is_passed = bool(constant) and bool(overrun.arguments_in(match.access.pointer.offset))
         is_clear = (not is_passed or reach * 8 < size) and match.region.space not in ON_CHIP

@@ -6,7 +6,7 @@ from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.model.vocabulary import Confidence
 from sanitize_runner.replay.bounds import Bound
-from sanitize_runner.replay.terms import COMPARISONS, ORDERINGS, Term
+from sanitize_runner.replay.terms import COMPARISONS, ORDERINGS, Term, with_operands
 
 
 def comparison(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -46,10 +46,13 @@ def _is_one_row_over(overrun: Overrun) -> bool:
     return last >= size and is_the_count and all(peer.size <= size for peer in overrun.peers)
 
 
+def _other_strictness(test: Term) -> str:
+    return test.operator[0] if test.operator.endswith("=") else f"{test.operator}="
+
+
 def _too_inclusive(overrun: Overrun, test: Term, confidence: Confidence) -> Hypothesis:
     """`i <= n` should be `i < n`, and the early exit `i > n` should be `i >= n`."""
-    written = test.operator
-    meant = written[0] if written.endswith("=") else f"{written}="
+    written, meant = test.operator, _other_strictness(test)
     return suppose(
         "inclusive-guard",
         confidence,
@@ -66,6 +69,8 @@ def _inclusive_clamp(overrun: Overrun) -> Iterator[Hypothesis]:
         clamp = next(clamps, None)
         if clamp and overrun.footprint.fills(overrun.size, less=axis.stride):
             limit = _top_of(clamp, overrun)
+            if limit and overrun.match.values(limit) != overrun.footprint.highest(clamp):
+                continue  # the index never gets as far as the clamp
             is_a_helpers = limit and limit.operator == "parameter" and not _is_passed(limit)
             at = limit.span if limit and is_a_helpers else clamp.span
             yield suppose("inclusive-clamp", overrun.confidence(), at, clamp=clamp, limit=limit)
@@ -73,17 +78,27 @@ def _inclusive_clamp(overrun: Overrun) -> Iterator[Hypothesis]:
 
 def _inclusive_choice(overrun: Overrun) -> Iterator[Hypothesis]:
     """As with `if (y > h) y = ...`, which mirrors or wraps every index but the count itself."""
-    match = overrun.match
-    for axis in overrun.footprint.axes:
-        for choice in (a.term for a, _ in axis.subject.parts if a.term.operator == "?"):
-            test, *arms = choice.operands
-            test, count = test.bare, match.at_fault(choice) or 0
-            sides = test.operands if test.operator in ORDERINGS else ()
-            is_let_through = [match.at_fault(each) for each in sides] == [count, count]
-            is_mended = any(match.at_fault(each) != count for each in arms)
-            is_the_last = overrun.size == count * axis.stride > overrun.furthest - axis.stride
-            if is_let_through and is_mended and is_the_last and not all(s.varies for s in sides):
-                yield _too_inclusive(overrun, test, overrun.confidence())
+    choices = (each for each in overrun.match.access.pointer.offset.walk() if each.operator == "?")
+    tests = [t for each in choices if (t := each.operands[0].bare).operator in ORDERINGS]
+    # A helper's test is met once for each call, and one edit changes them all.
+    for test in {each.span: each for each in tests if each.span}.values():
+        alike = (t for t in tests if (t.span, t.operator) == (test.span, test.operator))
+        edits = {t: with_operands(t, t.operands, _other_strictness(t)) for t in alike}
+        if (overrun.excess or 0) > 0 and overrun.rewritten(edits).fills(overrun.size):
+            yield _too_inclusive(overrun, test, overrun.confidence())
+
+
+def host_loop(overrun: Overrun) -> Iterator[Hypothesis]:
+    """The host launches once too often, and passes its loop's counter."""
+    call, values = overrun.case.host.call, overrun.match.values
+    tests = [g.bare for g in call.context.guards if g.bare.operator == "<="] if call else []
+    for argument in overrun.arguments_in(overrun.match.access.pointer.offset):
+        last = values(argument) or 0
+        for test in (each for each in tests if each.operands[0].bare is argument.bare):
+            is_mended = overrun.supposing({argument: last - 1}).fills(overrun.size)
+            if is_mended and values(test.operands[1]) == last:
+                confidence = overrun.confidence(overrun.host_data.is_as_long)
+                yield _too_inclusive(overrun, test, confidence)
 
 
 def mirror(overrun: Overrun) -> Iterator[Hypothesis]:

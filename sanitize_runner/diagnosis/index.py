@@ -52,6 +52,8 @@ def from_the_count(overrun: Overrun) -> Iterator[Hypothesis]:
             len(value.parts) == len(turns) == 1 and lasts.get(value.varying) == value.constant
         )
         if ends_at_0 and overrun.supposing(turns).fills(overrun.size):
+            if (overrun.supposing({counter: 0}).constant or 0) >= (overrun.excess or 0):
+                continue  # as in `v[j + 1]`: the step is added to the counter
             # Another buffer that has the extra item shows that the first turn is meant.
             beside = (
                 p for p in overrun.peers if counter in p.footprint.access.pointer.offset.walk()
@@ -106,14 +108,12 @@ def negative(overrun: Overrun) -> Iterator[Hypothesis]:
         # What a loop has built up may be a hash that overflowed.
         confidence = "possible" if _is_built_up(remainder) else confidence
         yield suppose("negative-remainder", confidence, remainder.span, remainder=remainder)
-    elif not (overrun.has_data or _is_built_up(match.access.pointer.offset)):
+    elif not _is_built_up(match.access.pointer.offset):
         tested = (each for each in open_below(overrun) if (match.at_fault(each[1]) or 0) < 0)
         if found := next(tested, None):
-            test, index = found
-            yield suppose(
-                "one-sided-guard", overrun.confidence(), test.span, test=test, index=index
-            )
-        else:
+            (test, index), confidence = found, overrun.confidence(not overrun.has_data)
+            yield suppose("one-sided-guard", confidence, test.span, test=test, index=index)
+        elif not overrun.has_data:
             yield suppose("negative-index", overrun.confidence(), match.access.span)
 
 
@@ -149,5 +149,6 @@ def open_below(overrun: Overrun) -> Iterator[tuple[Term, Term]]:
             continue
         firsts = {each: 0 for each in index.inputs if each.operator in COUNTERS}
         is_upper = overrun.footprint.sums(index).varying == bound.subject
-        if is_upper and (overrun.match.values.pinning(firsts)(index) or 0) < 0:
+        values = overrun.match.at_fault if index.loads else overrun.match.values.pinning(firsts)
+        if is_upper and (values(index) or 0) < 0:
             yield bound.test, index

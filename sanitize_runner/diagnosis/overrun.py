@@ -1,19 +1,20 @@
 """A replayed access beside the size of its buffer, and beside the kernel's other accesses."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from sanitize_runner.diagnosis import tracing, witnesses
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import likely_if
+from sanitize_runner.diagnosis.host_data import HostData
 from sanitize_runner.model.vocabulary import Confidence
 from sanitize_runner.replay.footprint import Axis, Footprint
 from sanitize_runner.replay.kernel import KernelRun
 from sanitize_runner.replay.matching import Fit, Match, size_of
 from sanitize_runner.replay.state import UNREAD
-from sanitize_runner.replay.terms import Term
+from sanitize_runner.replay.terms import Term, rewritten
 from sanitize_runner.sources.forms import Span
 
 _MAX_PEERS = 32
@@ -43,6 +44,21 @@ class Overrun:
     def supposing(self, pins: Mapping[Term, int], of: Footprint | None = None) -> Footprint:
         access = (of or self.footprint).access
         return Footprint(access, self.run, self.match.values.pinning(pins))
+
+    def would_be_filled(self, pins: Mapping[Term, int]) -> bool:
+        """This access would fit, and it or another of the kernel's would end in the last item."""
+        end, size = self.supposing(pins).end, self.size
+        if end is None or size is None or end > size:
+            return False
+        values, alike = self.match.values.pinning(pins), self.run.accesses_to(self.match.region)
+        return any(Footprint(each, self.run, values).fills(size) for each in alike[:_MAX_PEERS])
+
+    def rewritten(self, edits: Mapping[Term, Term]) -> Footprint:
+        access, changes = self.match.access, dict(edits)
+        pointer = replace(access.pointer, offset=rewritten(access.pointer.offset, changes))
+        guards = tuple(rewritten(each, changes) for each in access.context.guards)
+        access = replace(access, pointer=pointer, context=replace(access.context, guards=guards))
+        return Footprint(access, self.run, self.match.values)
 
     @property
     def size(self) -> int | None:
@@ -96,8 +112,8 @@ class Overrun:
         return tracing.made_at(term, start, self.case.program, trusted)
 
     @cached_property
-    def has_the_size_of_its_data(self) -> bool:
-        return witnesses.has_the_size_of_its_data(self.case, self.match.region)
+    def host_data(self) -> HostData:
+        return HostData(self.case, self.run, self.match)
 
     @property
     def has_data(self) -> bool:

@@ -8,7 +8,7 @@ from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.diagnosis.explanation import Code, Detail, Hypothesis, suppose
 from sanitize_runner.model.records import Frame
 from sanitize_runner.model.vocabulary import Confidence
-from sanitize_runner.replay.events import Access, Barrier, Event, Step
+from sanitize_runner.replay.events import Access, Barrier, Departure, Event, Step
 from sanitize_runner.replay.linear import Sums
 from sanitize_runner.replay.statements import differs_by_thread
 from sanitize_runner.replay.terms import Valuation
@@ -115,7 +115,8 @@ def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> Pl
     is_ordered = _has_a_barrier(events[start:stop], is_in_a_warp) or _is_private(first, second)
     is_a_sequence = bool(common) and isinstance(common[-1].statement, forms.Block)
     if is_a_sequence and not is_one_statement and not is_ordered:
-        before = second.context.path[len(common)]
+        leaving = _early_exit(events[start:stop], first, common)
+        before = (leaving or second).context.path[len(common)]
         after = _preceding(before, common[-1])
         is_divergent = reached != common
         needs_two = not _has_a_barrier(in_the_loop, is_in_a_warp)
@@ -134,6 +135,20 @@ def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> Pl
         is_private = _is_private(first, second)
         return None if is_private else Place("read-then-write", second.span, array, path=(*common,))
     return Place("barrier-at-loop-end", end, array, loop) if end else None
+
+
+def _early_exit(between: list[Event], first: Access, common: list[Step]) -> Event | None:
+    """One by which some threads would miss a later barrier, once all the writing is done."""
+    depth, around = len(common), [each.statement for each in common]
+    writes = [e for e in between if isinstance(e, Access) and e.kind != "read"]
+    last = next((e for e in writes[::-1] if e.pointer.region.space in _MAYBE_SHARED), first)
+    for event in between[between.index(last) :]:
+        if isinstance(event, Departure) and event.leaves in around:
+            own = event.context.path[depth:]
+            is_later = own[0].statement is not last.context.path[depth].statement
+            if is_later and any(each.diverges for each in own):
+                return event
+    return None
 
 
 def _has_a_barrier(events: list[Event], is_in_a_warp: bool) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis import tracing, witnesses
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun, Peer
-from sanitize_runner.replay.events import Allocate, Launch, Transfer
+from sanitize_runner.replay.events import Allocate, Launch
 from sanitize_runner.replay.footprint import Axis
 from sanitize_runner.replay.matching import ON_CHIP
 from sanitize_runner.replay.terms import Term
@@ -54,20 +54,29 @@ def too_small(overrun: Overrun) -> Iterator[Hypothesis]:
     yield _short_allocation(overrun, agree, disagree)
     if not agree and not overrun.has_the_right_limit:
         yield from _limit_too_high(overrun, disagree)
-    if disagree and axis.kinds == {"block"} and not axis.bound and axis.blocks:
-        yield suppose("grid-too-large", "possible", axis.blocks.span, blocks=axis.count)
+    if disagree and axis.blocks and not axis.bound and "turn" not in axis.kinds:
+        # One block for each item is given a count as it is, which may be right for something else.
+        at = tracing.defined_at(axis.blocks) if axis.is_open else axis.blocks.span
+        yield suppose("grid-too-large", "possible", at, blocks=match.values(axis.blocks))
+
+
+def beside_the_hosts_data(overrun: Overrun) -> Iterator[Hypothesis]:
+    """The host's own idea of the length sides with the kernel, or with the allocation."""
+    data, footprint, size = overrun.host_data, overrun.footprint, overrun.size
+    if not size or overrun.match.offset < 0 or overrun.has_data:
+        return
+    lengths = (each for each in (data.longest_copy, data.longest_array) if each > size)
+    if needed := next(filter(footprint.fills, lengths), None):
+        yield suppose("shorter-than-its-data", overrun.confidence(), overrun.size_at, needed=needed)
+    elif data.is_as_long and overrun.match.is_exact and not overrun.has_unread_guard:
+        yield suppose("beyond-its-data", "possible", overrun.match.access.span)
 
 
 def one_more(overrun: Overrun) -> Iterator[Hypothesis]:
     """One step too far is no slip of this kernel's, if another takes the same step."""
     footprint, size = overrun.footprint, overrun.size
     steps = {footprint.item, *(axis.stride for axis in footprint.axes)}
-    if (
-        not size
-        or overrun.excess not in steps
-        or overrun.has_data
-        or _is_filled_by_the_host(overrun)
-    ):
+    if not size or overrun.excess not in steps or overrun.has_data or overrun.host_data.fills_it:
         return
     if footprint.end in witnesses.ends_in_other_kernels(overrun.case, overrun.match.region, size):
         yield suppose("one-more-item", overrun.confidence(), overrun.size_at)
@@ -133,15 +142,18 @@ def last_chunk(overrun: Overrun) -> Iterator[Hypothesis]:
 def _short_allocation(overrun: Overrun, agree: list[Peer], disagree: list[Peer]) -> Hypothesis:
     footprint, axis = overrun.footprint, overrun.footprint.axes[-1]
     is_per_block = axis.kinds == {"block"} and not axis.bound
-    is_output = overrun.match.access.kind != "read" and not _is_filled_by_the_host(overrun)
+    is_output = overrun.match.access.kind != "read" and not overrun.host_data.fills_it
+    if overrun.host_data.is_as_long and not (is_per_block and is_output):
+        short = suppose("as-short-as-its-data", "possible", overrun.size_at, needed=footprint.end)
+        return short.backed_by(_FOR_A_WITNESS * bool(agree and is_output))
     is_outvoted = agree and (overrun.excess or 0) > footprint.item and not _has_a_twin(overrun)
     is_clear = (
         is_output and not disagree and (is_outvoted or (is_per_block and len(footprint.axes) == 1))
     )
-    is_vouched_for = not agree and overrun.has_the_size_of_its_data
+    is_scratch = is_output and overrun.host_data.is_scratch
     # An offset may be the slip itself, unless it suits another buffer.
     shares_its_offset = bool(footprint.constant) and any(_starts_alike(overrun, p) for p in agree)
-    witnesses_for_it = bool(agree) + shares_its_offset - is_vouched_for
+    witnesses_for_it = bool(agree) + shares_its_offset + 2 * is_scratch
     return suppose(
         "slot-per-block" if is_per_block else "short-allocation",
         overrun.confidence(is_clear and footprint.end and footprint.constant == 0),
@@ -156,7 +168,7 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
     axis, values, excess = overrun.footprint.axes[-1], overrun.match.values, overrun.excess
     if not (axis.bound and axis.count and excess):
         return
-    room, is_filled = axis.count + -excess // axis.stride, _is_filled_by_the_host(overrun)
+    room, is_filled = axis.count + -excess // axis.stride, overrun.host_data.fills_it
     # The grid is cut to the buffer, and only the guard has another idea of its length.
     block = max(
         (values(overrun.run.extent_of(c)) or 0 for c in axis.counters if c.operator == "thread"),
@@ -215,20 +227,6 @@ def _has_a_twin(overrun: Overrun) -> bool:
     """Another guarded value would just fill the buffer: the index may be the wrong variable."""
     room = (overrun.size or 0) // overrun.footprint.item
     return any(bound.highest == room - 1 for bound in overrun.footprint.bounds)
-
-
-def _is_filled_by_the_host(overrun: Overrun) -> bool:
-    """Then the data itself has the buffer's size."""
-    region = overrun.match.region
-    if region.measured and region.measured.writes is not None:
-        return any(
-            w.by == "copy" and w.end - w.start == overrun.size for w in region.measured.writes
-        )
-    copies = (each for each in overrun.case.host.all(Transfer) if each.source)
-    sizes = (
-        overrun.match.values(each.size) for each in copies if each.destination.region is region
-    )
-    return overrun.size in sizes
 
 
 def _one_index(overrun: Overrun) -> Iterator[Hypothesis]:

@@ -9,7 +9,7 @@ from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.footprint import Axis, Footprint
 from sanitize_runner.replay.library import PITCH
-from sanitize_runner.replay.terms import Term
+from sanitize_runner.replay.terms import Term, with_operands
 
 #: A stencil's guard leaves out a border of up to this many.
 _BORDER = 2
@@ -58,8 +58,9 @@ def wrong_stride(overrun: Overrun) -> Iterator[Hypothesis]:
     counts = [axis.count or 0 for axis in axes]
     if not (size and axes and all(counts)) or (overrun.excess or 0) <= 0:
         return
-    is_pitched = any(each.name == PITCH for each in footprint.access.pointer.offset.walk())
-    if is_pitched and size < axes[-1].stride * counts[-1] == size * overrun.element:
+    pitches = (each for each in footprint.access.pointer.offset.walk() if each.name == PITCH)
+    pitch = overrun.match.values(next(pitches, None)) or 0
+    if pitch < axes[-1].stride == pitch * overrun.element and pitch * counts[-1] <= size:
         product = _product_of(overrun, axes[-1])
         yield suppose("pitch-in-bytes", overrun.confidence(), (product or footprint.access).span)
         return
@@ -76,6 +77,21 @@ def wrong_stride(overrun: Overrun) -> Iterator[Hypothesis]:
                     yield _stride(overrun, axis, packed, _is_another_size(overrun, axis), inner)
                     return
     yield from _of_the_outermost(overrun, *axes[-2:])
+
+
+def of_a_tangled_index(overrun: Overrun) -> Iterator[Hypothesis]:
+    """Where its reach is not known: the columns end at one argument, and rows step by another."""
+    match, axes = overrun.match, overrun.footprint.axes
+    if overrun.excess is not None or overrun.has_data or len(axes) < 2 or not axes[0].bound:
+        return
+    limit, product = axes[0].bound.limit, _product_of(overrun, axes[1])
+    factor, columns = _factor_of(product), axes[0].count or 0
+    is_wider = columns == match.values(limit) and 0 < columns < (match.values(factor) or 0)
+    if product and factor and is_wider and overrun.arguments_in(factor):
+        edited = with_operands(product, [limit if t is factor else t for t in product.operands])
+        offset = match.at_fault(overrun.rewritten({product: edited}).access.pointer.offset)
+        if offset is not None and offset < (overrun.size or 0):
+            yield _stride(overrun, axes[1], axes[0].stride * columns, False, axes[0])
 
 
 def _of_the_outermost(overrun: Overrun, inner: Axis, axis: Axis) -> Iterator[Hypothesis]:

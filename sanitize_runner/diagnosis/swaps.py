@@ -24,14 +24,14 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
         pins = {first: values(second) or 0, second: values(first) or 0}
         if first not in used or _is_named_as(first, first) or _is_named_as(second, second):
             continue
-        if not overrun.supposing(pins).fills(overrun.size):
+        if not overrun.would_be_filled(pins):
             continue
         after = [Peer(overrun.supposing(pins, each), size) for each, size in overrun.peers]
         if any(peer.overruns for peer in after):
             continue
+        is_named_crosswise = _is_named_as(first, second) or _is_named_as(second, first)
         is_clear = (
-            _is_named_as(first, second)
-            or _is_named_as(second, first)
+            is_named_crosswise
             or any(peer.overruns for peer in overrun.peers)
             or any(
                 now.footprint.fills(now.size) and not was.footprint.fills(was.size)
@@ -43,9 +43,10 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
         is_clear &= (overrun.excess or 0) > overrun.footprint.spare_bytes
         # A grid that is cut to the same values shows that the launcher was given them like that.
         is_inherited = overrun.is_launched_for(first) and overrun.is_launched_for(second)
+        is_inherited &= not is_named_crosswise
         place = tracing.outermost_argument if is_inherited else tracing.argument_at
         # Where the grid and the guard agree, a short allocation is the plainer explanation.
-        is_meant = not is_clear and overrun.is_launched_for(first)
+        is_meant = overrun.is_launched_for(first) and not (is_clear or overrun.host_data.is_as_long)
         yield suppose(
             "swapped-arguments",
             overrun.confidence(is_clear),
@@ -114,6 +115,7 @@ def other_buffer(overrun: Overrun) -> Iterator[Hypothesis]:
             twin and twin.region in fetched and not any(u.is_given(twin.region) for u in users)
         )
         is_alike = region.element.name == overrun.match.region.element.name
+        is_alike &= region.space == overrun.match.region.space
         size = size_of(region, overrun.run, overrun.match.values)
         if is_idle and is_alike and overrun.footprint.fills(size):
             name = Code(overrun.case.host.name_of(region))

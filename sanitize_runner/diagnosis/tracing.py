@@ -71,6 +71,14 @@ def argument_at(passed: Term) -> Span | None:
     return at
 
 
+def defined_at(passed: Term) -> Span | None:
+    """The variable that the launch is given, or else the launch's own expression."""
+    term = passed.operands[0] if passed.operands else passed
+    while term.operator in ("parameter", "cast") and term.span == passed.span:
+        term = term.operands[0]
+    return term.span if term.operator == "variable" else passed.span
+
+
 def outermost_argument(passed: Term) -> Span | None:
     """Through all the wrappers that only hand it on, under whatever name."""
     at, term = passed.span, passed

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
+from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.terms import Term
 
 
@@ -47,7 +48,7 @@ def _is_in_bytes(overrun: Overrun) -> bool:
     term = overrun.size_term
     names = " ".join(each.text for each in term.walk() if each.span) if term else ""
     is_named = re.search("(?i)byte", names) and any(p.overruns for p in overrun.peers)
-    return overrun.has_the_size_of_its_data or bool(is_named)
+    return overrun.host_data.is_as_long or bool(is_named)
 
 
 def _is_scaled(overrun: Overrun, size: Term) -> bool:
@@ -61,7 +62,11 @@ def _would_be_enough(overrun: Overrun, unit: int) -> bool | None:
     footprint, size, term = overrun.footprint, overrun.size, overrun.size_term
     if size is not None and footprint.end is not None:
         larger = size * overrun.element // unit
-        return footprint.end - footprint.spare_bytes <= larger < footprint.end + footprint.item
+        accesses = overrun.run.accesses_to(overrun.match.region)
+        end = max(
+            footprint.end, *(Footprint(a, overrun.run, footprint.values).end or 0 for a in accesses)
+        )
+        return footprint.end - footprint.spare_bytes <= larger < end + footprint.item
     limits = [footprint.sums(axis.bound.limit) * unit for axis in footprint.axes if axis.bound]
     if term and limits == [footprint.sums(term)]:
         return True
@@ -77,3 +82,21 @@ def count_in_bytes(overrun: Overrun) -> Iterator[Hypothesis]:
         if is_bytes and overrun.supposing({count: value // element}).fills(overrun.size):
             at, details = tracing.argument_at(count), {"value": value, "meant": value // element}
             yield suppose("count-in-bytes", overrun.confidence(), at, argument=count, **details)
+
+
+def stride_in_bytes(overrun: Overrun) -> Iterator[Hypothesis]:
+    """A step that the host worked out with a `sizeof`, though the pointer steps by elements."""
+    match, element = overrun.match, overrun.element
+    offset = match.access.pointer.offset
+    products = (t for t in offset.walk() if t.operator == "*" and t.span and t.varies)
+    steps = (f for each in products for f in each.operands if tracing.sizeofs_in(f))
+    for step in steps if element > 1 and overrun.size else ():
+        value = match.values(step) or 0
+        pins = {step: value // element}
+        would_fit = 0 <= (match.at_fault.pinning(pins)(offset) or -1) < (overrun.size or 0)
+        if value and not value % element and would_fit and overrun.arguments_in(step):
+            argument = overrun.arguments_in(step)[0]
+            confidence = overrun.confidence(overrun.would_be_filled(pins))
+            at = tracing.defined_at(argument)
+            yield suppose("stride-in-bytes", confidence, at, step=step, element=element)
+            return

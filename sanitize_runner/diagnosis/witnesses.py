@@ -9,22 +9,12 @@ from sanitize_runner.replay.events import Allocate, Launch, Transfer
 from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.host import HostRun
 from sanitize_runner.replay.kernel import KernelReplay, KernelRun
-from sanitize_runner.replay.linear import Sums, solved
+from sanitize_runner.replay.linear import solved
 from sanitize_runner.replay.memory import Region
 from sanitize_runner.replay.terms import Term, Valuation
 from sanitize_runner.sources.forms import Span
 
 _MAX_LAUNCHES = 6
-
-
-def has_the_size_of_its_data(case: Case, region: Region) -> bool:
-    """The host copies the buffer to or from an array of its own that is just as long."""
-    twin, sums = case.whole_twin_of(region), Sums(Valuation())
-    if not (twin and (size := twin.region.size)):
-        return False
-    copies = (each.regions for each in case.whole_host.all(Transfer))
-    arrays = (r for each in copies if twin.region in each for r in each if r.space == "host")
-    return any(each.size and sums(each.size) == sums(size) for each in arrays)
 
 
 def ends_in_other_kernels(case: Case, region: Region, size: int) -> list[int | None]:

@@ -18,7 +18,6 @@ from sanitize_runner.fixes import (
     fills,
     frees,
     guards,
-    host_sizes,
     indices,
     launches,
     leaks,
@@ -44,6 +43,7 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "wrong-limit": guards.use_the_other_limit,
     "one-too-far": edges.past_the_end,
     "guard-too-short": edges.past_the_end,
+    "beyond-its-data": edges.past_the_end,
     "counts-down-from-count": edges.start_one_lower,
     "one-sided-guard": guards.limit_both_ends,
     "negative-remainder": indices.keep_the_remainder_positive,
@@ -65,7 +65,10 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "swapped-arguments": arguments.exchange,
     "swapped-buffers": arguments.exchange,
     "other-buffer": arguments.pass_the_other_buffer,
+    "other-argument": arguments.pass_the_other_value,
+    "other-name": indices.use_the_other_name,
     "swapped-grid": arguments.exchange,
+    "swapped-launch": arguments.exchange,
     "pitch-and-width": arguments.exchange,
     "count-in-bytes": arguments.count_elements,
     "count-of-parts": arguments.count_vectors,
@@ -76,6 +79,8 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "size-rounds-down": sizes.round_up,
     "one-more-item": sizes.enlarge,
     "short-allocation": sizes.enlarge,
+    "shorter-than-its-data": sizes.enlarge,
+    "as-short-as-its-data": sizes.enlarge,
     "slot-per-block": sizes.enlarge,
     "short-dynamic-shared": sizes.enlarge,
     "short-array": arrays.enlarge,
@@ -147,7 +152,7 @@ def _patches(case: Case, hypothesis: Hypothesis) -> Iterator[tuple[Patch, bool]]
     if not (fixer and at) or (at.source.is_python and fixer not in _WRITE_PYTHON):
         return
     mending = Mending(case, hypothesis)
-    is_disputed = fixer in _HOLD_BACK and host_sizes.is_copied_beyond(mending)
+    is_disputed = fixer in _HOLD_BACK and mending.overrun.host_data.is_copied_beyond
     for fix in fixer(mending):
         changes = changes_by(filter(None, fix.edits)) if fix.edits and all(fix.edits) else {}
         if patch := Patch.between(changes, fix.summary, hypothesis.cause):

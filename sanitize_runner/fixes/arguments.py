@@ -56,6 +56,12 @@ def pass_the_other_buffer(mending: Mending) -> Iterator[Fix]:
         yield Fix(f"Pass `{other}`, not `{at.text}`.", [Edit(at, other)])
 
 
+def pass_the_other_value(mending: Mending) -> Iterator[Fix]:
+    place, other = _passed(mending), mending.hypothesis.term("other")
+    if place and other and (code := mending.names(place.span).of(other)):
+        yield _fewer(mending, f"Pass `{code}`, not `{place.text}`.", place.replaced_by(code))
+
+
 def count_elements(mending: Mending) -> Iterator[Fix]:
     if place := _passed(mending):
         type = mending.overrun.match.access.pointer.target.name

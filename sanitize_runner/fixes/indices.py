@@ -34,7 +34,7 @@ def step_by(mending: Mending) -> Iterator[Fix]:
     if code:
         summary = f"Step by `{code}`, not `{place.text}`."
         # A stride of `w + 2` is written on purpose, unless the host's data has no such padding.
-        is_padded = place.sign == "+" and not overrun.has_the_size_of_its_data
+        is_padded = place.sign == "+" and not overrun.host_data.is_as_long
         follows = not (is_padded or _may_be_transposed(mending))
         yield Fix(summary, [place.replaced_by(code)], follows)
 
@@ -130,3 +130,11 @@ def _retyped(mending: Mending, declarator: Span, type: str) -> Edit | None:
     span = statement.span if statement else declarator
     found = _DECLARED_TYPE.search(span.source.text, span.start, declarator.end)
     return found and Edit(Span(span.source, *found.span()), type)
+
+
+def use_the_other_name(mending: Mending) -> Iterator[Fix]:
+    user, name, other = map(mending.hypothesis.term, ("user", "name", "other"))
+    written = mending.written(user)
+    place = next((each for each in written.parts() if each.term is name), None) if written else None
+    if place and other and (code := mending.names(place.span).of(other)):
+        yield Fix(f"Write `{code}` for `{place.text}`.", [place.replaced_by(code)])

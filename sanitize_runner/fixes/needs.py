@@ -1,7 +1,6 @@
 """Whether a buffer needs more room. If nothing does, it is the index that is wrong."""
 
 from sanitize_runner.diagnosis import tracing, witnesses
-from sanitize_runner.fixes import host_sizes
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.stretching import footprints_of
 from sanitize_runner.replay.matching import ON_CHIP
@@ -16,13 +15,13 @@ def needs_more_room(mending: Mending) -> bool:
     size, footprint = overrun.size or 0, overrun.footprint
     ends = witnesses.ends_in_other_kernels(mending.case, overrun.match.region, size)
     needed = (footprint.end or 0) - footprint.spare_bytes
-    reaches = (*ends, host_sizes.room_for_results(mending))
-    if any(n and n >= needed > size for n in reaches) or host_sizes.is_copied_beyond(mending):
+    reaches = (*ends, overrun.host_data.longest_array)
+    if any(n and n >= needed > size for n in reaches) or overrun.host_data.is_copied_beyond:
         return True
     if reason == "slot-per-block":
         return not _is_one_for_each(mending)
     is_a_part = tracing.is_quotient(overrun.size_term)
-    is_used_as_it_is = size in ends or host_sizes.is_copied_as_it_is(mending)
+    is_used_as_it_is = size in ends or overrun.host_data.is_copied_as_it_is
     return not (is_a_part or is_used_as_it_is or _is_one_for_each(mending))
 
 

@@ -132,3 +132,5 @@ class Launch(HostCall):
     grid: tuple[Term, ...]
     block: tuple[Term, ...]
     shared_bytes: Term
+    #: Of what stands between `<<<` and `>>>`.
+    shape_spans: tuple[Span, ...]

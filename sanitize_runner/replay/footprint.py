@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sanitize_runner.replay.bounds import Bound, bounds_in
+from sanitize_runner.replay.curves import Curve
 from sanitize_runner.replay.events import Access
 from sanitize_runner.replay.kernel import KernelRun
 from sanitize_runner.replay.linear import Atom, Sum, Sums
@@ -129,31 +130,45 @@ class Footprint:
         launched = sum(((count or 1) - 1) * factor for count, factor in extents)
         return replace(axis, highest=launched, is_idle=True) if launched < bound.highest else axis
 
-    def _is_held_below_another(self, atom: Atom) -> bool:
-        """As `t` is by `t < half`: it has a limit, but none that we can put a number to."""
-        factors = (bound.subject.factors for bound in self.bounds)
-        return any(each.get(atom, 0) > 0 and min(each.values()) < 0 for each in factors)
+    def _held_below_another(self, atom: Atom) -> Bound | None:
+        """As `t` is by `t <= row`."""
+        pairs = ((bound, bound.subject.factors) for bound in self.bounds)
+        return next((b for b, by in pairs if by.get(atom, 0) > 0 and min(by.values()) < 0), None)
+
+    def _as_far_as_the_other(self, axis: Axis, bound: Bound, within: Branches) -> Axis:
+        limit = self.sums(bound.limit)
+        is_plain = bound.subject == axis.subject - limit.varying
+        if bound.highest is None or not is_plain or any(t is bound.test for t, _ in within):
+            return axis
+        # The test joins the branches, so that two which hold each other down make no ring.
+        top = _highest(*self._axes_of(bound.limit, (*within, (bound.test, True))))
+        return axis if top is None else replace(axis, highest=top - limit.constant + bound.highest)
 
     def _unguarded(self, atom: Atom, stride: int, within: Branches) -> Axis:
         term = atom.term
         axis = Axis(Sum(0, frozenset({(atom, 1)})), stride, None)
-        if self._is_held_below_another(atom):
-            return axis
+        if bound := self._held_below_another(atom):
+            return self._as_far_as_the_other(axis, bound, within)
         if extent := self._run.extent_of(term):
             count = self.values(extent)
             highest = count - 1 if count else None
             if term.operator == "block":
                 return replace(axis, highest=highest, blocks=extent)
             return replace(axis, highest=highest, spare=highest or 0)
-        if term.operator == "?" and len(within) < _MAX_BRANCHES:
+        is_reduced = (
+            term.operator in ("/", ">>", "%", "&", "min", "max") and len(term.operands) == 2
+        )
+        if is_reduced:
+            axis = self._reduced(axis, term, within)
+        if axis.highest is None and (curve := Curve.of(term, self.sums)):
+            last = _highest(*self._axes_of(curve.uses[0], within))
+            axis = replace(axis, highest=None if last is None else curve.highest(last))
+        if axis.highest is None and term.operator == "?" and len(within) < _MAX_BRANCHES:
             test, *arms = term.operands
             ways = zip(arms, (True, False), strict=True)
             tops = [_highest(*self._axes_of(arm, (*within, (test, way)))) for arm, way in ways]
             return axis if None in tops else replace(axis, highest=max(each or 0 for each in tops))
-        is_reduced = (
-            term.operator in ("/", ">>", "%", "&", "min", "max") and len(term.operands) == 2
-        )
-        return self._reduced(axis, term, within) if is_reduced else axis
+        return axis
 
     def _reduced(self, axis: Axis, term: Term, within: Branches) -> Axis:
         """A value that is divided, masked or clamped by a number."""

@@ -23,6 +23,7 @@ from sanitize_runner.replay.memory import (
     Scope,
     Type,
     Value,
+    moved_to,
 )
 from sanitize_runner.replay.state import StopError
 from sanitize_runner.replay.terms import REAL, UNSIGNED, Term, Valuation, constant, given
@@ -204,7 +205,8 @@ class KernelReplay:
             return value
         is_capture |= isinstance(value, Closure)
         prefix = f"{name}." if name and isinstance(value, Record) else ""
-        cells = value.cells if isinstance(value, Record) else self._captures(value)
+        held = value.cells if isinstance(value, Record) else self._captures(value)
+        cells = {part: moved_to("local", cell) for part, cell in held.items()}
         carried = {
             part: replace(
                 cell,

@@ -8,7 +8,6 @@ from sanitize_runner.replay.events import Allocate, Barrier, Free, HostCall, Tra
 from sanitize_runner.replay.functions import Functions
 from sanitize_runner.replay.memory import (
     OPAQUE,
-    Cell,
     Handover,
     Place,
     Pointer,
@@ -16,6 +15,7 @@ from sanitize_runner.replay.memory import (
     Region,
     Slot,
     Value,
+    moved_to,
 )
 from sanitize_runner.replay.objects import Given
 from sanitize_runner.replay.state import ZERO, as_written
@@ -90,7 +90,7 @@ def _transfer(machine: Functions, event: HostCall) -> Value:
         # Tables and structs of pointers are followed onto the device; plain data is not.
         for offset, cell in source.region.cells.items():
             if destination.region.space == "device" and not isinstance(cell.value, Term):
-                destination.region.cells[offset] = Cell(machine.converted(cell.value, OPAQUE))
+                destination.region.cells[offset] = moved_to("unknown", cell)
     return _status(event)
 
 

@@ -157,6 +157,7 @@ class Machine(Functions):
                 grid,
                 block,
                 as_written(self.number(given[2].value), given[2].span) if len(given) > 2 else ZERO,
+                tuple(each.span for each in given),
             )
         )
         return ZERO

@@ -154,3 +154,21 @@ def pointers_in(value: Value, name: str = "", depth: int = 3) -> list[tuple[str,
     is_a_wrapper = value.type.has_destructor and all(_NAMELESS.search(path) for path, _ in found)
     is_owner = len(found) == 1 and (is_a_wrapper or value.type.kind == "container")
     return [(name, found[0][1])] if is_owner else found
+
+
+def moved_to(space: Space, cell: Cell) -> Cell:
+    """As a copy of it there. An array within an object goes along; what it points to stays."""
+    value = cell.value
+    if isinstance(value, Record):
+        parts = {name: moved_to(space, part) for name, part in value.cells.items()}
+        value = Record(value.type, parts)
+    elif isinstance(value, Pointer) and _is_the_array_itself(cell, value):
+        items = {at: moved_to(space, item) for at, item in value.region.cells.items()}
+        value = replace(value, region=replace(value.region, space=space, cells=items))
+    return replace(cell, value=value)
+
+
+def _is_the_array_itself(cell: Cell, pointer: Pointer) -> bool:
+    """A parameter that is written as an array is a pointer."""
+    is_decayed = any(each.kind == "parameter" for each in pointer.trail)
+    return cell.type.kind == "array" and pointer.region.space == "host" and not is_decayed

@@ -176,16 +176,16 @@ class Objects(State, ABC):
     def construct(self, type: Type, arguments: Given, span: Span) -> Value:
         self.count_step()
         first = arguments[0].value if arguments else None
+        whole = first if len(arguments) == 1 and isinstance(first, Record) else None
+        if whole and whole.type.name == "list" and _is_made_of_parts(type):
+            arguments = [Argument(cell.value, span) for cell in whole.cells.values()]
         if type.kind == "array":
             return self.array(type, "local" if self.on_device else "host", span, arguments)
         if type.kind == "container":
             return self._container(type, arguments, span)
         if type.kind == "struct":
-            if len(arguments) == 1 and isinstance(first, Record):
-                if first.type.name == type.name:
-                    return self.converted(first, type)
-                if first.type.name == "list":
-                    arguments = [Argument(cell.value, span) for cell in first.cells.values()]
+            if whole and whole.type.name == type.name:
+                return self.converted(whole, type)
             return self._object(type, arguments, span)
         if type is OPAQUE and len(arguments) != 1:
             cells = {str(position): Cell(each.value) for position, each in enumerate(arguments)}
@@ -209,7 +209,7 @@ class Objects(State, ABC):
             arguments = [*arguments, *[Argument(constant(1, UNSIGNED), span)] * 3]
         if not self.run_constructor(record, arguments, span):
             for cell, (value, at) in zip(record.cells.values(), arguments, strict=False):
-                if cell.type.kind == "struct":
+                if cell.type.kind in ("struct", "array"):
                     value = self.construct(cell.type, [Argument(value, at)], at)
                 name = "" if type.name == "dim3" else cell.name
                 converted = self.converted(value, cell.type, at)
@@ -265,6 +265,12 @@ class Objects(State, ABC):
         if end.region is not start.region:
             return given("unknown")
         return apply("/", apply("-", end.offset, start.offset), self.size_of(start.target))
+
+
+def _is_made_of_parts(type: Type) -> bool:
+    """Then an inner pair of braces holds all of them, and not the first of several objects."""
+    items = type.element.kind if type.kind == "array" and type.element else None
+    return type.kind == "struct" or items in ("number", "pointer")
 
 
 def pointer_to(target: Type) -> Type:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -164,6 +164,18 @@ def apply(
     term.value = _result(term, [each.value for each in operands], wraps=True)
     term.varies &= term.value is None
     return term
+
+
+def with_operands(term: Term, operands: Iterable[Term], sign: str = "") -> Term:
+    return apply(sign or term.operator, *operands, span=term.span, width=term.width, name=term.name)
+
+
+def rewritten(term: Term, edits: dict[Term, Term]) -> Term:
+    """As it would be after edits of the code. All that they change is added to `edits`."""
+    if term not in edits and term.operator not in INPUTS:
+        operands = tuple(rewritten(each, edits) for each in term.operands)
+        edits[term] = term if operands == term.operands else with_operands(term, operands)
+    return edits.get(term, term)
 
 
 def _width_of(sign: str, operands: tuple[Term, ...]) -> Width:

@@ -47,6 +47,7 @@ def test_a_failed_free(host, freed, offset, cause):
     [
         ("int g = n / 128;  // FIX\nk<<<g, 128>>>(a);", 0, 128, "grid-rounds-to-0"),
         ("int t = 2 * m;  // FIX\nk<<<1, t>>>(a);", 1, 2048, "block-too-large"),
+        ("int t = 256, g = (n + t - 1) / t;\nk<<<t, g>>>(a);  // FIX", 256, 2048, "swapped-launch"),
     ],
 )
 def test_a_refused_launch(host, grid, block, reason):

@@ -118,3 +118,9 @@ def test_launches_with_wrong_counts_of_their_own_stay_apart():
         for name in ("fill", "wipe")
     )
     assert len(parsed(whole_log(*records)).findings) == 2
+
+
+def test_a_loop_from_the_last_item_that_looks_one_ahead_does_not_start_at_the_count():
+    body = "for (int j = len - 1; j >= 0; j--)\n*out = in[j + 1];  // FAULT"
+    chosen = row(body, below(1, lambda i: 100), **READ).explain().hypotheses[0]
+    assert chosen.reason == "one-too-far"

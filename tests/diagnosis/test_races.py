@@ -20,6 +20,10 @@ PLACES = {
         }  // FIX
         if (t == 0)
         for (int j = 0; j < n; j++) *v += s[j];  // READ""",
+    "barrier-between: before some threads leave": """s[t] = v[t];  // WRITE // FIX
+        if (t >= n) return;
+        float sum = 0;
+        v[t] = sum + s[63 - t];  // READ""",
     "barrier-at-loop-end: not the innermost": """for (int tile = 0; tile < n; tile += 64) {
         s[t] = v[tile + t];  // WRITE
         __syncthreads();

@@ -317,7 +317,7 @@ def test_a_pointer_that_is_null_in_a_later_launch_may_be_optional():
 
 
 def test_a_counter_is_followed_through_a_branch_that_each_turn_takes_alike():
-    body = f"""{I} bool is_active = i < 10; int at = min(i, abs(i));
+    body = f"""{I} bool is_active = i < 10; int at = i ^ (i >> 5);
     for (int p = 0; p < 10; p++) if (is_active) {{ at += 10;
       *out = in[at]; }}  // FAULT"""
     host = f"{A}\n{B}\nfloat* h = new float[n];\ncudaMemcpy(b, h, n * 4, kind);\n{LAUNCH}"
@@ -380,3 +380,20 @@ def test_what_is_only_possible_still_has_its_line(reason):
     assert explanation.hypotheses[0].reason == reason
     assert explanation.diagnosis.confidence == "possible"
     assert explanation.diagnosis.fix_at.line == line_of("// FIX")
+
+
+def test_swapped_arguments_that_only_a_later_access_would_fill_the_buffer_with():
+    body = """if (threadIdx.x >= 49) return; float top = in[threadIdx.x * h];  // FAULT
+    for (int j = 1; j < w; j++) top += in[threadIdx.x * h + j];"""
+    host = f"{A}\n{B}\nint w = atoi(argv[3]), h = atoi(argv[4]);\n k<<<1, 64>>>(a, b, h, w);"
+    shape = dict(grid=(1,), block=(64,), buffers=dict(a=400, b=400))
+    shape["arguments"] = {"out": "a", "in": "b", "w": 2, "h": 4}
+    scene = plane(body, lambda x, _: [4 * x] * (x < 49), host, **READ, **shape)
+    assert reasons_for(scene)[0] == ("swapped-arguments", "likely")
+
+
+def test_rows_that_step_by_another_argument_than_their_columns_end_at():
+    body = f"""{XY} if (x >= w) return;
+    *out = in[(y * y / (x + 1)) * h + x];  // FAULT"""
+    scene = plane(body, inside(lambda x, y: y * y // (x + 1) * 30 + x, h=6), **READ)
+    assert reasons_for(scene)[0] == ("wrong-stride", "possible")

@@ -95,7 +95,7 @@ LOOK_ALIKES = {
         row(
             f"{I}\nif (i <= len) out[i] = 1;  // FAULT",
             below(101),
-            f"{A}\n{B}\n{LAUNCH}\n{FETCH.format('(n + 1) * sizeof(float)')}",
+            f"{A}\n{B}\n{LAUNCH}\n{FETCH.format('(n + 2) * sizeof(float)')}",
         ),
         "i < len",
     ),

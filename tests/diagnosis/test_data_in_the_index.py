@@ -1,0 +1,57 @@
+"""An index that data goes into, where the data is not what is wrong."""
+
+import pytest
+
+from tests.diagnosis.scene import line_of
+from tests.diagnosis.scenes import A, B, I, below, gather, row
+
+KEY = f"{I} int key = ((const int*)in)[i];"
+#: The reason, and the scene.
+CASES = {
+    "scaled-data: a hash that is held in a signed int": row(
+        f"{KEY}\nint h = key * 2654435761u;  // FIX\nout[h % len] = 1;  // FAULT",
+        below(3, lambda i: -20 - i),
+    ),
+    "one-sided-guard: on a place that is read": row(
+        f"{KEY} int at = key + i;\nif (at >= len) return;  // FIX\nout[at] = 1;  // FAULT",
+        below(3, lambda i: i - 7),
+    ),
+    "unchecked-counter: that one thread draws for its block": row(
+        """__shared__ int next; if (threadIdx.x == 0) next = atomicAdd((int*)in, 1);
+        __syncthreads();
+        out[next] = 1;  // FAULT // FIX""",
+        below(1, lambda i: 103),
+    ),
+    "top-value: where the float becomes an index": row(
+        f"{I} float lit = __saturatef(in[i]);\nint band = (int)(lit * len);  // FIX\n"
+        "out[band] = 1;  // FAULT",
+        below(1, lambda i: 100),
+    ),
+    "stride-in-bytes": row(
+        f"{KEY}\nout[key * len] = 1;  // FAULT",
+        below(1, lambda i: 6 * 20),
+        f"{A}\n{B}\nint step = 5 * sizeof(float);  // FIX\n k<<<2, 64>>>(a, b, step);",
+        arguments={"out": "a", "in": "b", "len": 20},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_reason_and_its_line(name):
+    chosen = CASES[name].explain().hypotheses[0]
+    assert (chosen.reason, chosen.confidence) == (name.partition(":")[0], "possible")
+    assert chosen.fix_at.line == line_of("// FIX")
+
+
+def test_a_marker_is_still_a_marker_under_a_guard_of_the_upper_end():
+    scene = gather(-1)
+    scene.kernel = scene.kernel.replace("out[i] =", "if (id < 50) out[i] =")
+    assert scene.explain().hypotheses[0].reason == "sentinel-index"
+
+
+def test_the_overruns_of_one_bad_datum_share_a_root():
+    def root(line):
+        body = f"{KEY}\n{line}  // FAULT"
+        return row(body.ljust(200), below(1, lambda i: 160)).explain().root
+
+    assert root("out[key] = 1;") == root("\nout[key] = 2;") is not None
