@@ -123,7 +123,7 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
         return
     if any(index.from_the_count(overrun)):  # which says where the step comes from
         return
-    at, item = _index_at(overrun), footprint.item
+    at, item, is_whole = _index_at(overrun), footprint.item, not overrun.fills_the_hosts_array
     # A loop over a thread's own few items is not what guards it.
     axes = sorted(footprint.axes, key=lambda axis: axis.kinds != {"turn"})
     test = next((axis.bound.test for axis in reversed(axes) if axis.bound), None)
@@ -132,7 +132,7 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
         is_fixed = not footprint.axes
         is_a_halo = match.region.space in ON_CHIP and match.access.kind == "write"
         is_clear = not is_a_halo and (not is_fixed or _is_the_count(overrun))
-        yield suppose("one-too-far", overrun.confidence(is_clear), at, test=test)
+        yield suppose("one-too-far", overrun.confidence(is_clear and is_whole), at, test=test)
     elif _is_the_row_after_the_last(overrun):
         yield suppose("one-too-far", "possible", at, test=test)
     elif excess <= item:
@@ -142,7 +142,7 @@ def beyond_the_guard(overrun: Overrun) -> Iterator[Hypothesis]:
         is_passed = bool(constant) and bool(overrun.arguments_in(match.access.pointer.offset))
         is_clear = (not is_passed or reach * 8 < size) and match.region.space not in ON_CHIP
         is_clear &= not _overfills_its_rows(overrun)
-        yield suppose("guard-too-short", overrun.confidence(is_clear), at, test=test)
+        yield suppose("guard-too-short", overrun.confidence(is_clear and is_whole), at, test=test)
     elif test and (length := _untested_length(overrun)):
         yield suppose("untested-length", "possible", at, test=test, length=length)
 
@@ -189,6 +189,8 @@ def _reach_beyond(overrun: Overrun) -> int | None:
     """The bytes that an offset or an inner loop adds to guarded axes which span the buffer."""
     footprint = overrun.footprint
     constant = (footprint.constant or 0) // footprint.item * footprint.item
+    if constant == overrun.skipped_by_the_host > 0 and len(footprint.axes) == 1:
+        return None  # the kernel adds nothing, so no guard of its own could know of it
     inner = [a for a in footprint.axes if not a.kinds & {"block"} and a is not footprint.axes[-1]]
     reaches = [axis.stride * (axis.highest or 0) for axis in inner]
     for added in (constant, *(constant + each for each in reaches), constant + sum(reaches)):

@@ -6,7 +6,7 @@ from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.model.vocabulary import Confidence
 from sanitize_runner.replay.bounds import Bound
-from sanitize_runner.replay.terms import COMPARISONS, ORDERINGS, Term, with_operands
+from sanitize_runner.replay.terms import COMPARISONS, ORDERINGS, Term, Valuation, with_operands
 
 
 def comparison(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -69,10 +69,10 @@ def _inclusive_clamp(overrun: Overrun) -> Iterator[Hypothesis]:
         clamp = next(clamps, None)
         if clamp and overrun.footprint.fills(overrun.size, less=axis.stride):
             limit = _top_of(clamp, overrun)
-            if limit and overrun.match.values(limit) != overrun.footprint.highest(clamp):
-                continue  # the index never gets as far as the clamp
-            is_a_helpers = limit and limit.operator == "parameter" and not _is_passed(limit)
-            at = limit.span if limit and is_a_helpers else clamp.span
+            if not limit or overrun.match.values(limit) != overrun.footprint.highest(clamp):
+                continue  # a choice that is no clamp, or one that the index never gets to
+            is_a_helpers = limit.operator == "parameter" and not _is_passed(limit)
+            at = limit.span if is_a_helpers else clamp.span
             yield suppose("inclusive-clamp", overrun.confidence(), at, clamp=clamp, limit=limit)
 
 
@@ -96,7 +96,9 @@ def host_loop(overrun: Overrun) -> Iterator[Hypothesis]:
         last = values(argument) or 0
         for test in (each for each in tests if each.operands[0].bare is argument.bare):
             is_mended = overrun.supposing({argument: last - 1}).fills(overrun.size)
-            if is_mended and values(test.operands[1]) == last:
+            # From 1, it makes just as many turns as the limit says.
+            first = Valuation({t: 0 for t in argument.inputs if t.name == "turn"})(argument.bare)
+            if is_mended and first == 0 and values(test.operands[1]) == last:
                 confidence = overrun.confidence(overrun.host_data.is_as_long)
                 yield _too_inclusive(overrun, test, confidence)
 

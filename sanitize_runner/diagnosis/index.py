@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
+from sanitize_runner.replay.statements import differs_by_thread
 from sanitize_runner.replay.terms import COUNTERS, Term, Valuation
 
 
@@ -123,7 +124,10 @@ def _negative_remainder(overrun: Overrun) -> Term | None:
     for term in match.access.pointer.offset.walk():
         if term.operator == "%" and term.span and (value := match.at_fault(term) or 0) < 0:
             dividend = term.operands[0]
-            is_a_marker = bool(dividend.loads) and not tracing.subtracts(dividend)
+            # A table of steps is the same for all threads.
+            is_a_step = not any(map(differs_by_thread, dividend.loads))
+            is_a_step &= any(each.operator in COUNTERS for each in dividend.inputs)
+            is_a_marker = bool(dividend.loads) and not (is_a_step or tracing.subtracts(dividend))
             is_scaled = any(each.operator == "*" and each.loads for each in dividend.walk())
             if not (is_a_marker or is_scaled) and -value < (match.values(term.operands[1]) or 0):
                 return term

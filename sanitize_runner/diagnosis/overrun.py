@@ -84,6 +84,13 @@ class Overrun:
         reaches = self.case.fault.evidence.reaches.values()
         return max(each.highest for each in reaches) - self.match.start
 
+    @cached_property
+    def skipped_by_the_host(self) -> int:
+        """How far into the buffer the pointer was when the kernel got it."""
+        parts = set(self.match.access.pointer.offset.walk())
+        mine = (p for p in self.run.pointers if p.region is self.match.region and p.offset in parts)
+        return max((self.match.values(each.offset) or 0 for each in mine), default=0)
+
     @property
     def is_dynamic_shared(self) -> bool:
         return self.match.region.space == "dynamic-shared"
@@ -114,6 +121,12 @@ class Overrun:
     @cached_property
     def host_data(self) -> HostData:
         return HostData(self.case, self.run, self.match)
+
+    @property
+    def fills_the_hosts_array(self) -> bool:
+        """That is longer than the buffer, and not just by the end of a string."""
+        length = self.host_data.longest_array
+        return length > (self.size or length) + 1 and self.footprint.fills(length)
 
     @property
     def has_data(self) -> bool:
@@ -148,7 +161,7 @@ class Overrun:
         bounds = [(each.stride, each.bound) for each in bounded if each.bound]
         counts = [(stride, b.highest + 1) for stride, b in bounds if b.highest is not None]
         counts += [(s, self.match.values(b.limit) or 0) for s, b in bounds if not b.is_inclusive]
-        return any(stride * count == self.size for stride, count in counts)
+        return any(self.skipped_by_the_host + stride * n == self.size for stride, n in counts)
 
     @property
     def counts(self) -> list[Term]:

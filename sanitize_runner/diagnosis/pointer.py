@@ -1,6 +1,7 @@
 """Explanations in which the pointer is wrong, whatever the index."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from sanitize_runner.aggregate.sites import error_of
 from sanitize_runner.diagnosis import stale
@@ -93,7 +94,8 @@ def measured_free(case: Case, buffer: MeasuredBuffer) -> Span | bool:
     """A destructor frees for whoever let the owner go, so it is that caller's line."""
     if buffer.freed_by is None:
         return False
-    callers = tuple(each for each in buffer.freed_by if not destructor_of(each))
+    outermost_first = takewhile(lambda each: not destructor_of(each), reversed(buffer.freed_by))
+    callers = tuple(outermost_first)[::-1]
     return case.innermost_line(callers) or True
 
 

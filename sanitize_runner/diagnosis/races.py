@@ -115,7 +115,7 @@ def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> Pl
     is_ordered = _has_a_barrier(events[start:stop], is_in_a_warp) or _is_private(first, second)
     is_a_sequence = bool(common) and isinstance(common[-1].statement, forms.Block)
     if is_a_sequence and not is_one_statement and not is_ordered:
-        leaving = _early_exit(events[start:stop], first, common)
+        leaving = _early_exit(events[start:stop], (first, second), common)
         before = (leaving or second).context.path[len(common)]
         after = _preceding(before, common[-1])
         is_divergent = reached != common
@@ -137,17 +137,27 @@ def _placed(case: Case, first: Access, second: Access, is_in_a_warp: bool) -> Pl
     return Place("barrier-at-loop-end", end, array, loop) if end else None
 
 
-def _early_exit(between: list[Event], first: Access, common: list[Step]) -> Event | None:
-    """One by which some threads would miss a later barrier, once all the writing is done."""
-    depth, around = len(common), [each.statement for each in common]
-    writes = [e for e in between if isinstance(e, Access) and e.kind != "read"]
-    last = next((e for e in writes[::-1] if e.pointer.region.space in _MAYBE_SHARED), first)
-    for event in between[between.index(last) :]:
-        if isinstance(event, Departure) and event.leaves in around:
-            own = event.context.path[depth:]
-            is_later = own[0].statement is not last.context.path[depth].statement
-            if is_later and any(each.diverges for each in own):
-                return event
+def _early_exit(
+    between: list[Event], pair: tuple[Access, Access], common: list[Step]
+) -> Event | None:
+    """One by which some threads would miss a later barrier, once all that can race is done."""
+    (first, second), around = pair, [each.statement for each in common]
+
+    def way_to(event: Event) -> list[forms.Statement]:
+        return [each.statement for each in event.context.path[: len(common) + 1]]
+
+    def can_race(access: Access) -> bool:
+        if access.kind != "read":
+            return access.pointer.region.space in _MAYBE_SHARED
+        return second.kind != "read" and access.pointer.region is second.pointer.region
+
+    earlier = (e for e in between[::-1] if way_to(e) != way_to(second))
+    last = next((e for e in earlier if isinstance(e, Access) and can_race(e)), first)
+    exits = (e for e in between[between.index(last) :] if isinstance(e, Departure))
+    for event in (each for each in exits if each.leaves in around):
+        is_of_some = any(each.diverges for each in event.context.path[len(common) :])
+        if is_of_some and way_to(event) != way_to(last):
+            return event
     return None
 
 

@@ -65,9 +65,11 @@ def beside_the_hosts_data(overrun: Overrun) -> Iterator[Hypothesis]:
     data, footprint, size = overrun.host_data, overrun.footprint, overrun.size
     if not size or overrun.match.offset < 0 or overrun.has_data:
         return
-    lengths = (each for each in (data.longest_copy, data.longest_array) if each > size)
-    if needed := next(filter(footprint.fills, lengths), None):
-        yield suppose("shorter-than-its-data", overrun.confidence(), overrun.size_at, needed=needed)
+    if (needed := data.longest_copy) > size and footprint.fills(needed):
+        yield suppose("shorter-than-its-copy", overrun.confidence(), overrun.size_at, needed=needed)
+    elif overrun.fills_the_hosts_array:  # which may have room to spare
+        needed = data.longest_array
+        yield suppose("shorter-than-its-array", "possible", overrun.size_at, needed=needed)
     elif data.is_as_long and overrun.match.is_exact and not overrun.has_unread_guard:
         yield suppose("beyond-its-data", "possible", overrun.match.access.span)
 
@@ -224,9 +226,10 @@ def _starts_alike(overrun: Overrun, peer: Peer) -> bool:
 
 
 def _has_a_twin(overrun: Overrun) -> bool:
-    """Another guarded value would just fill the buffer: the index may be the wrong variable."""
+    """Another guarded value, or `blockIdx`, would just fill it: the index may be the wrong one."""
     room = (overrun.size or 0) // overrun.footprint.item
-    return any(bound.highest == room - 1 for bound in overrun.footprint.bounds)
+    is_per_block = room == overrun.match.values(overrun.run.grid_size[0])
+    return is_per_block or any(bound.highest == room - 1 for bound in overrun.footprint.bounds)
 
 
 def _one_index(overrun: Overrun) -> Iterator[Hypothesis]:

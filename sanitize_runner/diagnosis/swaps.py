@@ -46,7 +46,8 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
         is_inherited &= not is_named_crosswise
         place = tracing.outermost_argument if is_inherited else tracing.argument_at
         # Where the grid and the guard agree, a short allocation is the plainer explanation.
-        is_meant = overrun.is_launched_for(first) and not (is_clear or overrun.host_data.is_as_long)
+        is_meant = not is_clear and overrun.is_launched_for(first)
+        doubt = 30 if overrun.host_data.is_as_long else 40
         yield suppose(
             "swapped-arguments",
             overrun.confidence(is_clear),
@@ -57,7 +58,7 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
             second=second,
             first_value=values(first),
             second_value=values(second),
-        ).backed_by(-40 if is_meant else 0)
+        ).backed_by(-doubt if is_meant else 0)
 
 
 def grid_sides(overrun: Overrun) -> Iterator[Hypothesis]:

@@ -58,11 +58,10 @@ def argument_at(passed: Term) -> Span | None:
     """The launch's argument; or that of its wrapper, which only hands it on under the same name."""
     at, term = passed.span, passed
     while term.operands and (term.operator in LABELS or term.operator == "cast"):
-        if (
-            term.operator == "variable"
-            and term.name == passed.name.rpartition(".")[2] != passed.name
-        ):
-            return term.span  # a field of a struct
+        is_a_field = term.name == passed.name.rpartition(".")[2] != passed.name
+        if term.operator == "variable" and is_a_field:
+            is_a_copy = term.operands[0].operator == "parameter"  # of a constructor's
+            return outermost_argument(term.operands[0]) if is_a_copy else term.span
         if term.operator == "variable" or (
             term.operator == "parameter" and term.name != passed.name
         ):

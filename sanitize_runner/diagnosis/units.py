@@ -8,6 +8,7 @@ from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.terms import Term
+from sanitize_runner.sources.forms import Span
 
 
 def wrong_unit(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -48,7 +49,13 @@ def _is_in_bytes(overrun: Overrun) -> bool:
     term = overrun.size_term
     names = " ".join(each.text for each in term.walk() if each.span) if term else ""
     is_named = re.search("(?i)byte", names) and any(p.overruns for p in overrun.peers)
-    return overrun.host_data.is_as_long or bool(is_named)
+    # A count that the size is made from, under another name, is not that size.
+    size = (
+        next((each for each in term.walk() if each.operator == "variable"), None) if term else None
+    )
+    is_apart = size and any(size not in c.walk() and c.bare is size.bare for c in overrun.counts)
+    has_more = overrun.host_data.longest_array > (overrun.size or 0)
+    return not is_apart and (overrun.host_data.is_as_long or bool(is_named and not has_more))
 
 
 def _is_scaled(overrun: Overrun, size: Term) -> bool:
@@ -97,6 +104,14 @@ def stride_in_bytes(overrun: Overrun) -> Iterator[Hypothesis]:
         if value and not value % element and would_fit and overrun.arguments_in(step):
             argument = overrun.arguments_in(step)[0]
             confidence = overrun.confidence(overrun.would_be_filled(pins))
-            at = tracing.defined_at(argument)
+            at = _made_bytes_at(overrun, step, argument)
             yield suppose("stride-in-bytes", confidence, at, step=step, element=element)
             return
+
+
+def _made_bytes_at(overrun: Overrun, step: Term, argument: Term) -> Span | None:
+    """In the kernel, or on the host; but not in a variable that is right as a buffer's size."""
+    if not tracing.sizeofs_in(argument):
+        return step.span
+    size = overrun.size_term
+    return argument.span if size and argument.bare in size.walk() else tracing.defined_at(argument)

@@ -60,6 +60,15 @@ class Convergence:
             and all(map(self._is_for_all, ways))
         )
 
+    def all_pass(self, statement: forms.Statement) -> bool:
+        """And none jumps out of it."""
+        jumps = (each for each in self._run.events if isinstance(each, Departure))
+        for jump in jumps:
+            way = [step.statement for step in jump.context.path]
+            if statement in way and jump.leaves in way[: way.index(statement) + 1]:
+                return False
+        return self.all_reach(statement)
+
     def _calls_of(self, function: forms.Function | None) -> int:
         """Another kernel may call the same helper from within a branch."""
         functions = tuple(each for named in self._program.functions.values() for each in named)
@@ -86,7 +95,7 @@ class Convergence:
     def _precedes(jump: Departure, way: tuple[Step, ...]) -> bool:
         pairs = zip(jump.context.path, way, strict=False)
         parting = next(((a, b) for a, b in pairs if a.statement is not b.statement), None)
-        return parting is None or parting[0].statement.span.start < parting[1].statement.span.start
+        return bool(parting and parting[0].statement.span.start < parting[1].statement.span.start)
 
     def _is_harmless(self, guard: Term, loops: list[Span]) -> bool:
         """Under the conditions of a barrier that is there already, a new one is as safe as that."""

@@ -126,7 +126,8 @@ def make_exclusive(mending: Mending) -> Iterator[Fix]:
     # Where the code counts from 1, the test may be right and the index lack its `- 1`.
     parts = [_part_for(mending, *each) for each in from_1]
     yield from accesses.less_one([*filter(None, parts)] if all(parts) else [])
-    follows = not (from_1 or losses.limits_another_output(mending, term))
+    is_meant = losses.has_a_ghost_border(mending) or losses.limits_another_output(mending, term)
+    follows = not (from_1 or is_meant)
     summary = f"Write `{details['meant']}` for `{details['written']}`."
     yield Fix(summary, [test.with_sign(str(details["meant"]))], follows)
 
@@ -160,5 +161,13 @@ def use_the_other_limit(mending: Mending) -> Iterator[Fix]:
     test, other = mending.written(mending.hypothesis.term("test")), mending.hypothesis.term("other")
     if not (test and other and (name := mending.names(test.span).of(other))):
         return
+    # As in `x < h && y < w`: with one of them mended, the other still leaves items out.
+    bounds = (b for b in mending.overrun.footprint.bounds if b.limit.bare is other.bare)
+    tests = filter(None, (mending.written(each.test) for each in bounds))
+    theirs = [side for each in tests for side in each.operands if not side.term.varies]
     for limit in (each for each in test.operands if not each.term.varies):
-        yield Fix(f"Test against `{name}`, not `{limit.text}`.", [limit.replaced_by(name)])
+        edit = limit.replaced_by(name)
+        yield Fix(f"Test against `{name}`, not `{limit.text}`.", [edit], not theirs)
+        if len(theirs) == 1:
+            edits = [edit, theirs[0].replaced_by(limit.text)]
+            yield Fix(f"Exchange `{name}` and `{limit.text}` in the guard.", edits)

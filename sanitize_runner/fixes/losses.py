@@ -38,6 +38,14 @@ def counts_from_1(mending: Mending, axis: Axis, region: Region | None = None) ->
     return min(starts) <= _MAX_BORDER * axis.stride
 
 
+def has_a_ghost_border(mending: Mending) -> bool:
+    """Two dimensions run from 1 up to their counts, so `<=` is how this code writes a limit."""
+    footprint = mending.overrun.footprint
+    bounds = (each.bound for each in footprint.axes if each.bound and each.bound.is_inclusive)
+    indices = (side for each in bounds for side in each.test.operands if side.varies)
+    return sum(footprint.sums(each).constant == 1 for each in indices) > 1
+
+
 def limits_another_output(mending: Mending, limit: Term) -> bool:
     """The test or the count is just right for another buffer, all of which is written."""
     return any(

@@ -75,7 +75,9 @@ def _counts_in(
     launched = (*run.arguments, *run.grid_size, *run.block_size)
     trusted = {term for each in launched for term in each.walk()}
     for part in size.parts():
-        if (inner := part.definition) and inner.variable not in trusted:
+        inner = part.definition
+        # What the program reads in, or gets from a call, is not ours to replace.
+        if inner and inner.variable not in trusted and inner.term.bare.operator != "unknown":
             counts = {(part.value(values) or 0) * each // now for each in wanted}
             yield inner, {each for each in counts if size.value(values, part, each) in wanted}
 

@@ -30,7 +30,7 @@ def _reached_by_all(mending: Mending, path: Sequence[Step]) -> Statement | None:
     """The last statement of the path, if others can be put before it."""
     threads, span, parent = convergence_for(mending), path[-1].statement.span, path[-2].statement
     is_braced = isinstance(parent, forms.Block) and parent.span.text.startswith("{")
-    is_reached = threads and is_braced and threads.all_reach(path[-1].statement)
+    is_reached = threads and is_braced and threads.all_pass(path[-1].statement)
     return Statement(span) if is_reached else None
 
 

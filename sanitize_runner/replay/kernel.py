@@ -46,6 +46,7 @@ class KernelRun:
     shared_bytes: Term
     #: The whole numbers that it was passed.
     arguments: list[Term]
+    pointers: list[Pointer]
     #: What the measured values tell of the host's own variables.
     values: Valuation
     events: list[Event] = field(default_factory=list)
@@ -79,6 +80,7 @@ class KernelReplay:
         self._is_wary = is_wary
         self._machine, self._buffers, self._measured = host.machine, buffers, measured
         self._arguments: list[Term] = []
+        self._pointers: list[Pointer] = []
         self._values = Valuation()
 
     def run(
@@ -111,6 +113,7 @@ class KernelReplay:
                 ),
                 shared,
                 self._arguments,
+                self._pointers,
                 self._values,
                 machine.events,
             )
@@ -200,6 +203,7 @@ class KernelReplay:
             return term
         if isinstance(value, Pointer):
             pointer = value if number is None else self._buffers.at(number, value)
+            self._pointers.append(pointer)
             return replace(pointer, trail=(*pointer.trail, Handover("passed", name, span)))
         if depth > _MAX_NESTING or isinstance(value, Term):
             return value

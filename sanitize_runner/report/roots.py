@@ -12,12 +12,14 @@ def folded(findings: list[Finding], gaps: list[Gap], runs: list[Run]) -> list[Fi
     members: dict[str, list[Finding]] = {}
     for finding in findings:
         buffer = _overrun_buffer(finding)
-        lead = leads.get(buffer) or leads.setdefault(
+        lead = leads.get((buffer, finding.kind)) or leads.setdefault(
             (finding.root or finding.id, finding.status), finding
         )
-        is_too_small = finding.diagnosis.cause == "undersized-allocation"
-        if buffer and finding.root and is_too_small and finding.diagnosis.confidence != "possible":
-            leads.setdefault(buffer, lead)
+        if buffer and finding.diagnosis.cause == "undersized-allocation":
+            # A copy that fails on the same buffer bears out what is merely possible.
+            leads.setdefault((buffer, "api-error"), lead)
+            if finding.root and finding.diagnosis.confidence != "possible":
+                leads.setdefault((buffer, "invalid-access"), lead)
         if _may_follow_an_exit(finding) and exited_early.issuperset(finding.runs):
             lead = next((each for each in leads.values() if _may_exit(each, finding, jobs)), lead)
         members.setdefault(lead.id, [])

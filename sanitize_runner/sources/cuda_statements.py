@@ -265,10 +265,14 @@ class Lowering(ExpressionLowering):
     def _range_loop(self, node: Node, span: Span, body: Statement) -> Statement:
         part = node.child_by_field_name
         whole, name, is_reference = self.declared(self.type(part("type")), part("declarator"))
-        item = forms.Index(span, self._part(node, "right"), forms.Unknown(span))
+        position, one = forms.Name(span, "the item's position"), forms.Number(span, 1)
+        item = forms.Index(span, self._part(node, "right"), position)
         word = self.parsed.word(name) if name else ""
         variable = Variable(span, word, whole, item, is_reference=is_reference)
-        return forms.Loop(span, None, forms.Block(body.span, (variable, body)))
+        counter = Variable(span, position.name, forms.AUTO, forms.Number(span, 0))
+        step = forms.Assign(span, position, one, "+")
+        loop = forms.Loop(span, None, forms.Block(body.span, (variable, body)), step)
+        return forms.Block(span, (counter, loop))
 
     def _cases(self, body: Node, subject: Expression) -> Iterator[Statement]:
         """Each case runs if its own label fits, or one that falls through to it."""

@@ -15,6 +15,7 @@ import sanitize_runner
 from sanitize_runner import Settings
 from sanitize_runner.formats import html, terminal
 from sanitize_runner.formats.registry import FORMATS
+from sanitize_runner.report.roots import folded
 from tests.support import FIXTURES, cli_json, saved
 
 RECORDED = FIXTURES / "recorded"
@@ -183,3 +184,15 @@ def test_the_replay_gives_the_line_that_the_log_lacks(name):
 
 def test_no_line_is_given_where_several_could_have_made_the_access():
     assert without_device_lines("mesh_area").location.line is None
+
+
+@pytest.mark.parametrize(("kind", "leads"), [("api-error", 1), ("invalid-access", 2)])
+def test_a_buffer_that_may_be_short_is_borne_out_by_a_copy_that_fails_on_it(kind, leads):
+    (overrun,) = report_of("coo_to_csr").findings
+
+    def variant(cause, **changes):
+        guess = overrun.diagnosis.model_copy(update={"cause": cause, "confidence": "possible"})
+        return overrun.model_copy(update={"diagnosis": guess, "root": None, **changes})
+
+    findings = [variant("undersized-allocation"), variant("bad-copy", id="other", kind=kind)]
+    assert len(folded(findings, [], [])) == leads

@@ -17,7 +17,7 @@ FILL = f"{I}\nif (i < len) out[i] = 1;  // FAULT"
 #: The reason and its confidence, the scene, and a part of the first edit that is offered.
 CASES = {
     "an array for the results that is as long as the kernel takes the buffer to be": (
-        ("shorter-than-its-data", "likely"),
+        ("shorter-than-its-array", "possible"),
         row(
             FILL,
             below(100),
@@ -28,7 +28,7 @@ CASES = {
         "cudaMalloc(&a, n * sizeof(float));",
     ),
     "a copy of the very item that `<=` lets through": (
-        ("shorter-than-its-data", "likely"),
+        ("shorter-than-its-copy", "likely"),
         row(
             f"{I}\nif (i <= len) out[i] = 1;  // FAULT",
             below(101),

@@ -27,6 +27,32 @@ from tests.support import BASE, bad_access, parsed, whole_log
 
 FILL = f"{I}\nif (i < len) out[i] = 1;  // FAULT"
 NOT_SURELY = {
+    "inclusive-clamp: a choice that is no clamp": row(
+        f"{I} if (i >= len) return;\nout[i < len / 2 ? len - i : i] = 1;  // FAULT",
+        below(100, lambda i: 100 - i if i < 50 else i),
+    ),
+    "inclusive-guard: a loop of the host that counts from 1": row(
+        "if (threadIdx.x + blockIdx.x == 0) *out = in[len];  // FAULT",
+        below(1, lambda i: 100),
+        f"{A}\n{B}\nfloat* h = new float[n]; cudaMemcpy(b, h, n * sizeof(float), kind);\n"
+        "for (int s = 1; s <= n; s++)\n k<<<2, 64>>>(a, b, s);",
+        **READ,
+    ),
+    "shorter-than-its-array: one with room to spare": row(
+        FILL,
+        below(128),
+        f"{A}\n{B}\nfloat h[128];\n k<<<2, 64>>>(a, b, 128);\ncudaMemcpy(h, a, n * 4, kind);",
+        arguments={"out": "a", "in": "b", "len": 128},
+    ),
+    "count-in-bytes: a size that is called `bytes` but lacks its sizeof": row(
+        COPY,
+        below(100),
+        f"size_t bytes = n;\ncudaMalloc(&a, bytes);\ncudaMalloc(&b, bytes);\n{LAUNCH}",
+        buffers=dict(a=100, b=100),
+    ),
+    "short-allocation: a slot for each block, indexed by thread": row(
+        COPY, below(100), f"cudaMalloc(&a, m * 4);\n{B}\n{LAUNCH}", buffers=dict(a=8, b=400)
+    ),
     "wrong-host-stride: a pitch": row(
         FILL,
         below(10, lambda i: 100 + i),

@@ -117,9 +117,11 @@ def test_a_lambdas_overrun_is_traced_to_its_owner(captures):
     assert (explanation.culprit.name, explanation.culprit.host_name) == ("f", "first")
 
 
+@pytest.mark.parametrize("deleter", [[], ["Deleter::operator()(void*)"]])
 @pytest.mark.parametrize("is_recorded", [True, False])
-def test_an_owner_that_goes_out_of_scope_frees_its_buffer(is_recorded):
-    freed_by = at("cudaFree", "Owner<float>::~Owner()"), at("// freed"), at("w = weights"), MAIN
+def test_an_owner_that_goes_out_of_scope_frees_its_buffer(is_recorded, deleter):
+    inner = (at("cudaFree", each) for each in (*deleter, "Owner<float>::~Owner()"))
+    freed_by = *inner, at("// freed"), at("w = weights"), MAIN
     buffers = (buffer(1, "kept(n)", "w = weights", freed_by=freed_by),)
     measured = Measured(launch(w=BASE + 1024), buffers=buffers) if is_recorded else None
     device, host = (at("w[i] = 2"), at("f(i);", "each_kernel")), (at("<<<"), at("w[i] = 2"))

@@ -24,6 +24,10 @@ PLACES = {
         if (t >= n) return;
         float sum = 0;
         v[t] = sum + s[63 - t];  // READ""",
+    "barrier-between: after a read that follows the exit": """float left = s[t ^ 1];  // READ
+        if (left < 0) return;
+        float right = s[t ^ 2];  // FIX
+        s[t] = left + right;  // WRITE""",
     "barrier-at-loop-end: not the innermost": """for (int tile = 0; tile < n; tile += 64) {
         s[t] = v[tile + t];  // WRITE
         __syncthreads();

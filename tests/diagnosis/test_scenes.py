@@ -12,6 +12,7 @@ from tests.diagnosis.scene import line_of
 from tests.diagnosis.scenes import (
     COPY,
     LAUNCH,
+    PLANE,
     READ,
     SCENES,
     XY,
@@ -397,3 +398,38 @@ def test_rows_that_step_by_another_argument_than_their_columns_end_at():
     *out = in[(y * y / (x + 1)) * h + x];  // FAULT"""
     scene = plane(body, inside(lambda x, y: y * y // (x + 1) * 30 + x, h=6), **READ)
     assert reasons_for(scene)[0] == ("wrong-stride", "possible")
+
+
+def test_a_window_that_the_host_makes_too_long_is_not_the_guards_fault():
+    body = f"{I}\nif (i < len) out[i] = 1;  // FAULT"
+    host = f"{A}\n{B}\n k<<<2, 64>>>(a + 60, b, n);"
+    arguments = {"out": BASE + 240, "in": "b", "len": 100}
+    scene = row(body, below(100, lambda i: 60 + i), host, arguments=arguments)
+    causes = [each.cause for each in scene.explain().hypotheses]
+    assert "wrong-argument" in causes
+    assert "missing-bounds-check" not in causes
+
+
+def test_a_step_from_a_loop_over_a_range_can_make_a_remainder_negative():
+    body = f"{I}\nfor (int step : steps) *out += in[(i + step) % len];  // FAULT"
+    scene = row(body, below(1, lambda i: -1), before="__constant__ int steps[2];", **READ)
+    assert reasons_for(scene)[0] == ("negative-remainder", "likely")
+
+
+@pytest.mark.parametrize(
+    ("step", "host"),
+    [
+        ("size_t step = w * sizeof(float);  // FIX", PLANE),
+        (
+            "int step = w;",
+            "int bytes = n * sizeof(float); cudaMalloc(&a, bytes * m); cudaMalloc(&b, bytes * m);\n"
+            " k<<<dim3(3, 4), dim3(8, 8)>>>(a, b, bytes, m);  // FIX",
+        ),
+    ],
+)
+def test_a_step_in_bytes_is_mended_where_nothing_else_needs_it(step, host):
+    body = f"{XY} if (x >= 20 || y >= h) return;\n{step}\nout[y * step + x] = 1;  // FAULT"
+    arguments = {"out": "a", "in": "b", "w": 20 if host is PLANE else 80, "h": 30}
+    scene = plane(body, inside(lambda x, y: y * 80 + x), host, arguments=arguments)
+    chosen = scene.explain().hypotheses[0]
+    assert (chosen.reason, chosen.fix_at.line) == ("stride-in-bytes", line_of("// FIX"))

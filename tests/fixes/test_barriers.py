@@ -51,6 +51,7 @@ def patch_for(*arguments, **named):
         (TILES.format("", ""), "__syncthreads();"),
         (TILES.format("", "for (int j = 0; j < t; j++) if (v[j]) break;\n"), "__syncthreads();"),
         (PLACES["barrier-at-loop-end: of a reduction"], "__syncthreads();"),
+        (PLACES["barrier-between: before some threads leave"], "__syncthreads();"),
         (PLACES["shared-update"], "atomicAdd(&s[(int)v[t]], 1);"),
         *SPLITS.items(),
     ],

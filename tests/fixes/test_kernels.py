@@ -6,7 +6,20 @@ import pytest
 
 from sanitize_runner.diagnosis import diagnose
 from sanitize_runner.fixes import patches_for
-from tests.diagnosis.scenes import COPY, LAUNCH, READ, SCENES, A, B, I, below, row
+from tests.diagnosis.scenes import (
+    COPY,
+    LAUNCH,
+    READ,
+    SCENES,
+    XY,
+    A,
+    B,
+    I,
+    below,
+    inside,
+    plane,
+    row,
+)
 from tests.fixes.lines import offered
 
 PATCHES = {
@@ -322,3 +335,17 @@ def test_sizes_that_a_launcher_was_given_swapped_are_exchanged_in_its_call():
     )
     patch, choices = offered(scene.case())
     assert "launch(a, b, w, h);" in (patch, *choices)
+
+
+def test_a_guard_whose_limits_have_changed_places_gets_both_back():
+    body = f"{XY}\nif (x < h && y < w)\nout[y * w + x] = in[y * w + x];  // FAULT"
+    launch = dict(arguments={"out": "a", "in": "b", "w": 30, "h": 20}, grid=(4, 3))
+    scene = plane(body, inside(lambda x, y: y * 30 + x, w=20, h=30), **launch)
+    assert offered(scene.case())[0] == "if (x < w && y < h)"
+
+
+def test_a_count_that_the_program_reads_in_is_never_overwritten():
+    host = f"""cudaMalloc(&a, m * sizeof(float));\n{B}\n{LAUNCH}\nstd::vector<float> h(n);
+    cudaMemcpy(h.data(), a, m * sizeof(float), cudaMemcpyDeviceToHost);"""
+    patch, choices = offered(row(COPY, below(100), host, buffers=dict(a=200, b=400)).case())
+    assert (patch or choices[0]).startswith("cudaMalloc(&a, n * sizeof(float));")

@@ -7,6 +7,7 @@ import pytest
 from tests.diagnosis.scenes import (
     COPY,
     LAUNCH,
+    PLANE,
     READ,
     SCENES,
     UNWRITTEN,
@@ -44,6 +45,17 @@ LOOK_ALIKES = {
     "a table of offsets that is one short": (
         row(f"{I}\nif (i == 0) *out = in[len];  // FAULT", first(100), **READ),
         "in[len - 1]",
+    ),
+    "a field with ghost cells that lacks its last row": (
+        plane(
+            f"{XY} x++; y++;\nif (x > w || y > h) return;\n"
+            "*out = in[(y - 1) * (w + 2) + x] + in[(y + 1) * (w + 2) + x];  // FAULT",
+            inside(lambda x, y: (y + 2) * 22 + x + 1),
+            PLANE.replace("n * m", "(n + 2) * (m + 1)"),
+            buffers=dict(a=2728, b=2728),
+            **READ,
+        ),
+        "y >= h",
     ),
     "counting down to 1": (
         row("for (int j = len; j > 0; j--)\n*out += in[j];  // FAULT", first(100), **READ),
