@@ -63,6 +63,7 @@ _OF_AN_OVERRUN: tuple[Callable[[Overrun], Iterable[Hypothesis]], ...] = (
     sizes.outgrown,
     sizes.rounded_down,
     sizes.too_small,
+    stride.of_a_table,
     stride.of_a_tangled_index,
     stride.of_the_host,
     stride.over_a_shared_operand,

@@ -117,8 +117,15 @@ def _stored_index(overrun: Overrun, data: Term, *, is_the_only_data: bool) -> It
         read and not overrun.case.is_ambiguous and (match.allocation or match.region.measured)
     )
     is_the_count = value is not None and value * step == size and furthest < size + step
+    is_a_rows_length = value and value > 1 and any(value * step == each.stride for each in axes)
     if value in _SENTINELS and not is_the_count and (value < 0 or furthest - match.offset < step):
         yield suppose("sentinel-index", likely_if(is_known), load.span, **facts)
+    elif is_the_count and (counter := _counter_down_from(overrun, load)):
+        # Then the data is a length, or else a last index that counts from 1.
+        yield suppose("counts-down-from-count", "possible", counter.span, counter=counter)
+        yield suppose("one-based-index", "possible", at, **facts).backed_by(10)
+    elif is_a_rows_length and not is_the_count and furthest < (size or 0) + step:
+        yield suppose("one-based-in-a-row", "possible", at, **facts)
     elif is_the_count and value not in _SENTINELS:
         # What the kernel has worked out itself is more often a count, which can reach its limit.
         is_given = not read or read.pointer.region.space not in ON_CHIP
@@ -137,6 +144,16 @@ def _stored_index(overrun: Overrun, data: Term, *, is_the_only_data: bool) -> It
             yield suppose("valid-in-another-buffer", "possible", at, witness=witness, **facts)
     if store and match.offset > 0:
         yield from _sized_for_other_data(overrun, store, facts)
+
+
+def _counter_down_from(overrun: Overrun, load: Term) -> Term | None:
+    named = (t for t in overrun.match.access.pointer.offset.walk() if t.operator == "variable")
+    for counter in named:
+        factors = {atom.term: by for atom, by in overrun.footprint.sums(counter).parts}
+        starts_there = factors.pop(load, 0) == 1
+        if starts_there and [(t.operator, by) for t, by in factors.items()] == [("turn", -1)]:
+            return counter
+    return None
 
 
 def _has_room_for(overrun: Overrun, load: Term, highest: int) -> Span | None:

@@ -94,6 +94,17 @@ def of_a_tangled_index(overrun: Overrun) -> Iterator[Hypothesis]:
             yield _stride(overrun, axes[1], axes[0].stride * columns, False, axes[0])
 
 
+def of_a_table(overrun: Overrun) -> Iterator[Hypothesis]:
+    """Data picks the column, so only the rows tell: they would fill it with another argument."""
+    axes, size = overrun.footprint.axes, overrun.size
+    if not (size and overrun.has_data and len(axes) == 2 and (rows := axes[1].count)):
+        return
+    packed, lengths = size // rows, map(overrun.match.values, overrun.run.arguments)
+    leaves_it = axes[1].stride * (rows - 1) >= size == packed * rows
+    if leaves_it and axes[0].count is None and packed // overrun.element in lengths:
+        yield _stride(overrun, axes[1], packed, is_clear=False)
+
+
 def _of_the_outermost(overrun: Overrun, inner: Axis, axis: Axis) -> Iterator[Hypothesis]:
     """Whatever the padding further in, and wherever the rows begin, they may just fill it."""
     packed = inner.stride * (inner.count or 0)

@@ -51,6 +51,7 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "unsigned-wrap": edges.before_the_start,
     "sentinel-index": edges.at_a_marker,
     "one-based-index": edges.count_from_0,
+    "one-based-in-a-row": edges.count_from_0,
     "top-value": edges.at_the_top,
     "unclamped-value": edges.at_the_top,
     "signed-byte-index": edges.read_as_unsigned,

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.diagnosis.scene import line_of
-from tests.diagnosis.scenes import A, B, I, below, gather, row
+from tests.diagnosis.scenes import A, B, I, below, gather, plane, row
 
 KEY = f"{I} int key = ((const int*)in)[i];"
 #: The reason, and the scene.
@@ -26,6 +26,20 @@ CASES = {
         f"{I} float lit = __saturatef(in[i]);\nint band = (int)(lit * len);  // FIX\n"
         "out[band] = 1;  // FAULT",
         below(1, lambda i: 100),
+    ),
+    "counts-down-from-count: that is read": row(
+        f"{KEY}\nfor (int year = key; year >= 0; --year)  // FIX\nout[year] = 1;  // FAULT",
+        below(2, lambda i: 100),
+    ),
+    "one-based-in-a-row": row(
+        f"{KEY}  // FIX\nif (i < 10) out[i * 10 + key] = 1;  // FAULT",
+        lambda i: [100] * (i == 9),
+    ),
+    "wrong-stride: of a table whose column is read": plane(
+        "int s = threadIdx.x + 8 * blockIdx.x; if (s >= w || blockIdx.y >= h) return;\n"
+        "out[s * h + ((const int*)in)[blockIdx.y]] = 1;  // FAULT // FIX",
+        lambda x, _: [x * 30 + 3] * (x < 20),
+        buffers=dict(a=1600, b=2400),
     ),
     "stride-in-bytes": row(
         f"{KEY}\nout[key * len] = 1;  // FAULT",
