@@ -197,7 +197,7 @@ def _root(case: Case, chosen: Hypothesis, buffer: Culprit | None) -> Hashable | 
     is_of_a_buffer &= chosen.reason != "wrong-sizeof"  # that is edited in the `sizeof` itself
     which = (buffer.host_name or buffer.name) if buffer and is_of_a_buffer else None
     # Mere possibilities must bear one another out: by one argument or datum, or one need of room.
-    if chosen.confidence == "possible" and chosen.details.keys().isdisjoint({"argument", "data"}):
+    if chosen.confidence == "possible" and not any(map(chosen.details.get, ("argument", "data"))):
         needed = chosen.number("needed") if is_of_a_buffer else None
         return (chosen.cause, at.source.path, at.start, which, needed) if needed else None
     return chosen.cause, at.source.path, at.start, which

@@ -14,6 +14,8 @@ from sanitize_runner.sources import forms
 
 #: The ranks that another buffer, or the host's own data, adds by agreeing.
 _FOR_A_WITNESS = 10
+#: Those for a buffer whose size no data bears out. They leave a missing guard ahead.
+_FOR_SCRATCH = 15
 
 
 def too_small(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -155,7 +157,7 @@ def _short_allocation(overrun: Overrun, agree: list[Peer], disagree: list[Peer])
     is_scratch = is_output and overrun.host_data.is_scratch
     # An offset may be the slip itself, unless it suits another buffer.
     shares_its_offset = bool(footprint.constant) and any(_starts_alike(overrun, p) for p in agree)
-    witnesses_for_it = bool(agree) + shares_its_offset + 2 * is_scratch
+    support = _FOR_A_WITNESS * (bool(agree) + shares_its_offset) + _FOR_SCRATCH * is_scratch
     return suppose(
         "slot-per-block" if is_per_block else "short-allocation",
         overrun.confidence(is_clear and footprint.end and footprint.constant == 0),
@@ -163,7 +165,7 @@ def _short_allocation(overrun: Overrun, agree: list[Peer], disagree: list[Peer])
         needed=None if axis.is_open and tracing.is_quotient(axis.blocks) else footprint.end,
         blocks=axis.count,
         witness=agree[0].footprint.access.span if agree else None,
-    ).backed_by(_FOR_A_WITNESS * witnesses_for_it)
+    ).backed_by(support)
 
 
 def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothesis]:

@@ -433,3 +433,9 @@ def test_a_step_in_bytes_is_mended_where_nothing_else_needs_it(step, host):
     scene = plane(body, inside(lambda x, y: y * 80 + x), host, arguments=arguments)
     chosen = scene.explain().hypotheses[0]
     assert (chosen.reason, chosen.fix_at.line) == ("stride-in-bytes", line_of("// FIX"))
+
+
+def test_a_possible_stride_with_no_argument_to_blame_joins_no_other_finding():
+    body = f"{XY}\nif (x < w && y < h) out[y * 64 + x] = 1;  // FAULT"
+    explanation = plane(body, inside(lambda x, y: y * 64 + x)).explain()
+    assert (explanation.diagnosis.cause, explanation.root) == ("stride-mismatch", None)
