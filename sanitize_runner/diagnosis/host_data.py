@@ -7,7 +7,6 @@ from functools import cached_property
 from sanitize_runner.diagnosis.case import Case
 from sanitize_runner.replay.events import Launch, Transfer
 from sanitize_runner.replay.kernel import KernelRun
-from sanitize_runner.replay.linear import Sums
 from sanitize_runner.replay.matching import Match
 from sanitize_runner.replay.memory import Region
 from sanitize_runner.replay.terms import Term, Valuation
@@ -45,7 +44,7 @@ class HostData:
     def is_copied_as_it_is(self) -> bool:
         return any(self._is_its_size(each.size) for each in self._copies)
 
-    @property
+    @cached_property
     def longest_copy(self) -> int:
         return self._largest(each.size for each in self._copies)
 
@@ -53,7 +52,7 @@ class HostData:
     def is_copied_beyond(self) -> bool:
         return self.match.size is not None and self.longest_copy > self.match.size
 
-    @property
+    @cached_property
     def longest_array(self) -> int:
         """Of the host's arrays that serve this buffer alone, and not a part at a time."""
         others = (each for each in self.case.whole_host.all(Transfer) if each not in self._copies)
@@ -73,7 +72,7 @@ class HostData:
         return size in (self.match.values(c.size) for c in copies if c.destination.region is region)
 
     def _is_its_size(self, size: Term | None) -> bool:
-        own, sums = self._twin and self._twin.size, Sums(Valuation())
+        own, sums = self._twin and self._twin.size, self.case.whole_host.machine.sums
         return bool(own and size and sums(size) == sums(own))
 
     def _largest(self, sizes: Iterable[Term | None]) -> int:

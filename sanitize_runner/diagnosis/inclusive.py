@@ -78,13 +78,15 @@ def _inclusive_clamp(overrun: Overrun) -> Iterator[Hypothesis]:
 
 def _inclusive_choice(overrun: Overrun) -> Iterator[Hypothesis]:
     """As with `if (y > h) y = ...`, which mirrors or wraps every index but the count itself."""
+    if (overrun.excess or 0) <= 0:
+        return
     choices = (each for each in overrun.match.access.pointer.offset.walk() if each.operator == "?")
     tests = [t for each in choices if (t := each.operands[0].bare).operator in ORDERINGS]
     # A helper's test is met once for each call, and one edit changes them all.
     for test in {each.span: each for each in tests if each.span}.values():
         alike = (t for t in tests if (t.span, t.operator) == (test.span, test.operator))
         edits = {t: with_operands(t, t.operands, _other_strictness(t)) for t in alike}
-        if (overrun.excess or 0) > 0 and overrun.rewritten(edits).fills(overrun.size):
+        if overrun.rewritten(edits).fills(overrun.size):
             yield _too_inclusive(overrun, test, overrun.confidence())
 
 

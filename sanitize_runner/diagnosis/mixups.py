@@ -8,8 +8,8 @@ from itertools import islice
 
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
-from sanitize_runner.diagnosis.overrun import Overrun, Peer
-from sanitize_runner.replay.terms import REAL, Term, with_operands
+from sanitize_runner.diagnosis.overrun import Overrun
+from sanitize_runner.replay.terms import REAL, Term
 
 _MAX_TRIALS = 200
 
@@ -23,21 +23,19 @@ def at_the_launch(overrun: Overrun) -> Iterator[Hypothesis]:
     used = (each for each in overrun.run.arguments if each in overrun.match.access.inputs)
     for argument, other in islice(((a, f) for a in used for f in factors), _MAX_TRIALS):
         pins = {argument: values(other) or 0}
-        if pins[argument] and overrun.would_be_filled(pins):
-            after = (Peer(overrun.supposing(pins, each), size) for each, size in overrun.peers)
-            if not any(peer.overruns for peer in after):
-                at = tracing.argument_at(argument)
-                yield suppose("other-argument", "possible", at, argument=argument, other=other)
-                return
+        fits = pins[argument] and overrun.would_be_filled(pins)
+        if fits and not any(peer.overruns for peer in overrun.peers_supposing(pins)):
+            at = tracing.argument_at(argument)
+            yield suppose("other-argument", "possible", at, argument=argument, other=other)
+            return
 
 
 def in_the_index(overrun: Overrun) -> Iterator[Hypothesis]:
     """As with a row that is clamped to the width, or a key looked up by the query's head."""
     match = overrun.match
     for user, name, other in islice(_trials(overrun), _MAX_TRIALS):
-        edited = with_operands(user, [other if each is name else each for each in user.operands])
         is_another = match.at_fault(other) != match.at_fault(name)
-        if is_another and overrun.rewritten({user: edited}).fills(overrun.size):
+        if is_another and overrun.with_another(user, name, other).fills(overrun.size):
             yield suppose("other-name", "possible", user.span, user=user, name=name, other=other)
             return
 

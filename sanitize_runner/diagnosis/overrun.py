@@ -1,8 +1,9 @@
 """A replayed access beside the size of its buffer, and beside the kernel's other accesses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from sanitize_runner.diagnosis import tracing, witnesses
@@ -14,7 +15,7 @@ from sanitize_runner.replay.footprint import Axis, Footprint
 from sanitize_runner.replay.kernel import KernelRun
 from sanitize_runner.replay.matching import Fit, Match, size_of
 from sanitize_runner.replay.state import UNREAD
-from sanitize_runner.replay.terms import Term, rewritten
+from sanitize_runner.replay.terms import Term, rewritten, with_operands
 from sanitize_runner.sources.forms import Span
 
 _MAX_PEERS = 32
@@ -41,17 +42,24 @@ class Overrun:
     def footprint(self) -> Footprint:
         return Footprint(self.match.access, self.run, self.match.values)
 
-    def supposing(self, pins: Mapping[Term, int], of: Footprint | None = None) -> Footprint:
-        access = (of or self.footprint).access
-        return Footprint(access, self.run, self.match.values.pinning(pins))
+    def supposing(self, pins: Mapping[Term, int]) -> Footprint:
+        return Footprint(self.match.access, self.run, self.match.values.pinning(pins))
+
+    def peers_supposing(self, pins: Mapping[Term, int]) -> list[Peer]:
+        values = self.match.values.pinning(pins)
+        return [Peer(Footprint(each.access, self.run, values), size) for each, size in self.peers]
+
+    def all_supposing(self, pins: Mapping[Term, int]) -> Iterator[Footprint]:
+        """Of each access that the kernel makes to the buffer."""
+        values, alike = self.match.values.pinning(pins), self.run.accesses_to(self.match.region)
+        return (Footprint(each, self.run, values) for each in alike)
 
     def would_be_filled(self, pins: Mapping[Term, int]) -> bool:
         """This access would fit, and it or another of the kernel's would end in the last item."""
         end, size = self.supposing(pins).end, self.size
         if end is None or size is None or end > size:
             return False
-        values, alike = self.match.values.pinning(pins), self.run.accesses_to(self.match.region)
-        return any(Footprint(each, self.run, values).fills(size) for each in alike[:_MAX_PEERS])
+        return any(each.fills(size) for each in islice(self.all_supposing(pins), _MAX_PEERS))
 
     def rewritten(self, edits: Mapping[Term, Term]) -> Footprint:
         access, changes = self.match.access, dict(edits)
@@ -59,6 +67,11 @@ class Overrun:
         guards = tuple(rewritten(each, changes) for each in access.context.guards)
         access = replace(access, pointer=pointer, context=replace(access.context, guards=guards))
         return Footprint(access, self.run, self.match.values)
+
+    def with_another(self, user: Term, operand: Term, other: Term) -> Footprint:
+        """As if one operation were written with `other` for that operand."""
+        operands = (other if each is operand else each for each in user.operands)
+        return self.rewritten({user: with_operands(user, operands)})
 
     @property
     def size(self) -> int | None:

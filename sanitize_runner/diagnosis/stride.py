@@ -9,7 +9,7 @@ from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.footprint import Axis, Footprint
 from sanitize_runner.replay.library import PITCH
-from sanitize_runner.replay.terms import Term, with_operands
+from sanitize_runner.replay.terms import Term
 
 #: A stencil's guard leaves out a border of up to this many.
 _BORDER = 2
@@ -88,8 +88,7 @@ def of_a_tangled_index(overrun: Overrun) -> Iterator[Hypothesis]:
     factor, columns = _factor_of(product), axes[0].count or 0
     is_wider = columns == match.values(limit) and 0 < columns < (match.values(factor) or 0)
     if product and factor and is_wider and overrun.arguments_in(factor):
-        edited = with_operands(product, [limit if t is factor else t for t in product.operands])
-        offset = match.at_fault(overrun.rewritten({product: edited}).access.pointer.offset)
+        offset = match.at_fault(overrun.with_another(product, factor, limit).access.pointer.offset)
         if offset is not None and offset < (overrun.size or 0):
             yield _stride(overrun, axes[1], axes[0].stride * columns, False, axes[0])
 

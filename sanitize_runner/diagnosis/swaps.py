@@ -6,7 +6,7 @@ from itertools import combinations
 
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Code, Hypothesis, suppose
-from sanitize_runner.diagnosis.overrun import Overrun, Peer
+from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.events import Access, Allocate, Free, HostCall, Transfer
 from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.matching import size_of
@@ -26,7 +26,7 @@ def counts(overrun: Overrun) -> Iterator[Hypothesis]:
             continue
         if not overrun.would_be_filled(pins):
             continue
-        after = [Peer(overrun.supposing(pins, each), size) for each, size in overrun.peers]
+        after = overrun.peers_supposing(pins)
         if any(peer.overruns for peer in after):
             continue
         is_named_crosswise = _is_named_as(first, second) or _is_named_as(second, first)
@@ -70,7 +70,7 @@ def grid_sides(overrun: Overrun) -> Iterator[Hypothesis]:
     if any(_has_a_block(each.test) for each in overrun.footprint.bounds):
         return  # then it is the guard's limit that is too high, whatever the grid
     pins = {across: y, down: x}
-    after = [Peer(overrun.supposing(pins, each), size) for each, size in overrun.peers]
+    after = overrun.peers_supposing(pins)
     tiled = (p.footprint.access.pointer for p in after)
     filled = {p.footprint.access.pointer.region for p in after if p.footprint.fills(p.size)}
     suits_all = all(each.region in filled for each in tiled if _has_a_block(each.offset))

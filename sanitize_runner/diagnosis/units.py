@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
-from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources.forms import Span
 
@@ -46,13 +45,11 @@ def wrong_unit(overrun: Overrun) -> Iterator[Hypothesis]:
 
 def _is_in_bytes(overrun: Overrun) -> bool:
     """For a size with no `sizeof`: the host's data is no longer, or its name says so."""
-    term = overrun.size_term
-    names = " ".join(each.text for each in term.walk() if each.span) if term else ""
+    parts = list(overrun.size_term.walk()) if overrun.size_term else []
+    names = " ".join(each.text for each in parts if each.span)
     is_named = re.search("(?i)byte", names) and any(p.overruns for p in overrun.peers)
     # A count that the size is made from, under another name, is not that size.
-    size = (
-        next((each for each in term.walk() if each.operator == "variable"), None) if term else None
-    )
+    size = next((each for each in parts if each.operator == "variable"), None)
     is_apart = size and any(size not in c.walk() and c.bare is size.bare for c in overrun.counts)
     has_more = overrun.host_data.longest_array > (overrun.size or 0)
     return not is_apart and (overrun.host_data.is_as_long or bool(is_named and not has_more))
@@ -69,10 +66,7 @@ def _would_be_enough(overrun: Overrun, unit: int) -> bool | None:
     footprint, size, term = overrun.footprint, overrun.size, overrun.size_term
     if size is not None and footprint.end is not None:
         larger = size * overrun.element // unit
-        accesses = overrun.run.accesses_to(overrun.match.region)
-        end = max(
-            footprint.end, *(Footprint(a, overrun.run, footprint.values).end or 0 for a in accesses)
-        )
+        end = max(each.end or 0 for each in overrun.all_supposing({}))  # this access is among them
         return footprint.end - footprint.spare_bytes <= larger < end + footprint.item
     limits = [footprint.sums(axis.bound.limit) * unit for axis in footprint.axes if axis.bound]
     if term and limits == [footprint.sums(term)]:
@@ -92,7 +86,7 @@ def count_in_bytes(overrun: Overrun) -> Iterator[Hypothesis]:
 
 
 def stride_in_bytes(overrun: Overrun) -> Iterator[Hypothesis]:
-    """A step that the host worked out with a `sizeof`, though the pointer steps by elements."""
+    """A step that is worked out with a `sizeof`, though the pointer steps by elements."""
     match, element = overrun.match, overrun.element
     offset = match.access.pointer.offset
     products = (t for t in offset.walk() if t.operator == "*" and t.span and t.varies)
@@ -101,10 +95,9 @@ def stride_in_bytes(overrun: Overrun) -> Iterator[Hypothesis]:
         value = match.values(step) or 0
         pins = {step: value // element}
         would_fit = 0 <= (match.at_fault.pinning(pins)(offset) or -1) < (overrun.size or 0)
-        if value and not value % element and would_fit and overrun.arguments_in(step):
-            argument = overrun.arguments_in(step)[0]
+        if value and not value % element and would_fit and (passed := overrun.arguments_in(step)):
             confidence = overrun.confidence(overrun.would_be_filled(pins))
-            at = _made_bytes_at(overrun, step, argument)
+            at = _made_bytes_at(overrun, step, passed[0])
             yield suppose("stride-in-bytes", confidence, at, step=step, element=element)
             return
 

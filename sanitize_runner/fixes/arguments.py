@@ -7,7 +7,6 @@ from sanitize_runner.fixes.edits import Edit, Fix
 from sanitize_runner.fixes.mending import Mending
 from sanitize_runner.fixes.written import Written, grouped
 from sanitize_runner.replay.events import Transfer
-from sanitize_runner.replay.footprint import Footprint
 from sanitize_runner.replay.memory import Pointer
 from sanitize_runner.replay.terms import Term
 from sanitize_runner.sources.forms import Span
@@ -85,9 +84,7 @@ def pass_the_buffers_count(mending: Mending) -> Iterator[Fix]:
     room, argument = mending.hypothesis.number("room"), mending.hypothesis.term("argument")
     if not (place and room and argument):
         return
-    alike = overrun.run.accesses_to(overrun.match.region)
-    values = overrun.match.values.pinning({argument: room})
-    ends = [Footprint(each, overrun.run, values).end or 0 for each in alike]
+    ends = [each.end or 0 for each in overrun.all_supposing({argument: room})]
     if code := _in_the_size(mending, room - (max(ends) > (overrun.size or 0)), place):
         yield _fewer(mending, f"Pass `{code}`, not `{place.text}`.", place.replaced_by(code))
 

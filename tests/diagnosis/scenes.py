@@ -64,6 +64,7 @@ def gather(value):
 
 READ = dict(buffer="b", access="read")
 COPY = f"{I}\nif (i < len) out[i] = in[i];  // FAULT"
+FILL = f"{I}\nif (i < len) out[i] = 1;  // FAULT"
 TILE = "extern __shared__ float tile[];\ntile[threadIdx.x] = 0;  // FAULT"
 UNWRITTEN = dict(**READ, is_uninitialized=True)
 

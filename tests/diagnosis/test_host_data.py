@@ -3,7 +3,21 @@
 import pytest
 
 from tests.diagnosis.scene import line_of
-from tests.diagnosis.scenes import COPY, LAUNCH, PLANE, READ, XY, A, B, I, below, inside, plane, row
+from tests.diagnosis.scenes import (
+    COPY,
+    FILL,
+    LAUNCH,
+    PLANE,
+    READ,
+    XY,
+    A,
+    B,
+    I,
+    below,
+    inside,
+    plane,
+    row,
+)
 from tests.fixes.lines import offered
 
 UPLOAD = "float* h = (float*)malloc({0});\ncudaMemcpy(b, h, {0}, cudaMemcpyHostToDevice);"
@@ -12,7 +26,6 @@ GIVEN = f"{A}\n{B}\n{OF_N}\n{LAUNCH}"
 PICTURE = PLANE.replace("dim3", f"{OF_A_PLANE}\ndim3")
 OF_M = "cudaMalloc(&a, m * sizeof(float));  // FIX"
 SHORT = dict(buffers=dict(a=396, b=400))
-FILL = f"{I}\nif (i < len) out[i] = 1;  // FAULT"
 
 #: The reason and its confidence, the scene, and a part of the first edit that is offered.
 CASES = {

@@ -10,6 +10,7 @@ from sanitize_runner.diagnosis import culprit
 from tests.diagnosis.scene import cases, explanations, line_of
 from tests.diagnosis.scenes import (
     COPY,
+    FILL,
     LAUNCH,
     PLANE,
     READ,
@@ -25,7 +26,6 @@ from tests.diagnosis.scenes import (
 )
 from tests.support import BASE, bad_access, parsed, whole_log
 
-FILL = f"{I}\nif (i < len) out[i] = 1;  // FAULT"
 NOT_SURELY = {
     "inclusive-clamp: a choice that is no clamp": row(
         f"{I} if (i >= len) return;\nout[i < len / 2 ? len - i : i] = 1;  // FAULT",
