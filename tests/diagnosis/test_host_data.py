@@ -58,7 +58,18 @@ CASES = {
             GIVEN,
             **READ,
         ),
-        "",
+        "at + 1 < len",
+    ),
+    "an argument that is not the count which the data was sized by": (
+        ("other-argument", "possible"),
+        row(
+            FILL,
+            below(120),
+            f"{A}\n{B}\n k<<<2, 64>>>(a, b, m);  // FIX\nstd::vector<float> h(n);\n"
+            "cudaMemcpy(h.data(), a, n * sizeof(float), cudaMemcpyDeviceToHost);",
+            arguments={"out": "a", "in": "b", "len": 120},
+        ),
+        "(a, b, n);",
     ),
     "a loop of the host that launches once too often": (
         ("inclusive-guard", "likely"),
