@@ -194,6 +194,7 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
             room=room,
         ).backed_by(-15 if is_launched_for else 0)
     counts, call = overrun.arguments_in(axis.bound.limit), overrun.case.host.call
+    skipped = (overrun.footprint.constant or 0) // axis.stride
     for count in (counts or _of_the_template(overrun, axis))[:1]:
         is_outvoted = (
             disagree
@@ -208,6 +209,7 @@ def _limit_too_high(overrun: Overrun, disagree: list[Peer]) -> Iterator[Hypothes
             argument=count,
             value=values(count),
             room=room if values(axis.bound.limit) == values(count) else None,
+            start=skipped if skipped > 0 else None,
         ).backed_by(_FOR_A_WITNESS * (is_filled or bool(disagree)))
 
 

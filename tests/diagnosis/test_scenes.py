@@ -410,6 +410,17 @@ def test_a_window_that_the_host_makes_too_long_is_not_the_guards_fault():
     assert "missing-bounds-check" not in causes
 
 
+def test_a_count_from_part_of_the_way_in_is_held_to_what_is_left():
+    body = f"{I}\nif (i < len) out[i] = 1;  // FAULT"
+    host = f"{A}\n{B}\n k<<<2, 64>>>(a + 60, b, n);"
+    arguments = {"out": BASE + 240, "in": "b", "len": 100}
+    scene = row(body, below(100, lambda i: 60 + i), host, arguments=arguments)
+    diagnosis = scene.explain().diagnosis
+    count = next(each for each in (diagnosis, *diagnosis.rivals) if each.cause == "wrong-argument")
+    assert numbers_in(count.summary) == [100, 60, 40]
+    assert numbers_in(count.fix) == [60]
+
+
 def test_a_step_from_a_loop_over_a_range_can_make_a_remainder_negative():
     body = f"{I}\nfor (int step : steps) *out += in[(i + step) % len];  // FAULT"
     scene = row(body, below(1, lambda i: -1), before="__constant__ int steps[2];", **READ)
