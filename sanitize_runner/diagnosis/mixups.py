@@ -10,6 +10,7 @@ from sanitize_runner.diagnosis import tracing
 from sanitize_runner.diagnosis.explanation import Hypothesis, suppose
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.replay.terms import REAL, Term
+from sanitize_runner.sources.forms import Span
 
 _MAX_TRIALS = 200
 
@@ -26,7 +27,9 @@ def at_the_launch(overrun: Overrun) -> Iterator[Hypothesis]:
         fits = pins[argument] and overrun.would_be_filled(pins)
         if fits and not any(peer.overruns for peer in overrun.peers_supposing(pins)):
             at = tracing.argument_at(argument)
-            yield suppose("other-argument", "possible", at, argument=argument, other=other)
+            named = other if _are_in_one_scope(overrun, other.span, at) else None
+            details = {"argument": argument, "other": other, "named": named}
+            yield suppose("other-argument", "possible", at, value=pins[argument], **details)
             return
 
 
@@ -38,6 +41,12 @@ def in_the_index(overrun: Overrun) -> Iterator[Hypothesis]:
         if is_another and overrun.with_another(user, name, other).fills(overrun.size):
             yield suppose("other-name", "possible", user.span, user=user, name=name, other=other)
             return
+
+
+def _are_in_one_scope(overrun: Overrun, *spans: Span | None) -> bool:
+    """A wrapper's own name for a length means nothing where the kernel is launched."""
+    functions = {overrun.case.program.function_at(s.source, s.line) for s in spans if s}
+    return len(functions - {None}) < 2
 
 
 def _trials(overrun: Overrun) -> Iterator[tuple[Term, Term, Term]]:

@@ -93,11 +93,14 @@ def buffers(overrun: Overrun) -> Iterator[Hypothesis]:
     for footprint, size in overrun.peers if is_far_off else ():
         theirs, other = _passed_as(footprint.access), footprint.access.pointer.region
         is_alike = other.element.name == region.element.name
-        if mine and theirs and is_alike and (needs(region), needs(other)) == (size, overrun.size):
-            names = {"first": Code(mine.name), "second": Code(theirs.name)}
-            places = {"first_at": mine.span, "second_at": theirs.span}
+        if not (mine and theirs and is_alike and needs(region) == size):
+            continue
+        names = {"first": Code(mine.name), "second": Code(theirs.name)}
+        places = {"first_at": mine.span, "second_at": theirs.span}
+        if needs(other) == overrun.size:
             yield suppose("swapped-buffers", overrun.confidence(), mine.span, **names, **places)
-            return
+        elif overrun.host_data.is_as_long and _is_a_table(overrun, other):
+            yield suppose("swapped-table", "possible", mine.span, **names, **places)
 
 
 def other_buffer(overrun: Overrun) -> Iterator[Hypothesis]:
@@ -122,6 +125,12 @@ def other_buffer(overrun: Overrun) -> Iterator[Hypothesis]:
             name = Code(overrun.case.host.name_of(region))
             yield suppose("other-buffer", overrun.confidence(), mine.span, other=name)
             return
+
+
+def _is_a_table(overrun: Overrun, buffer: Region) -> bool:
+    """It is only looked up by data, so no replay tells how much room it needs."""
+    uses = overrun.run.accesses_to(buffer)
+    return all(each.kind == "read" and each.pointer.offset.loads for each in uses)
 
 
 def _passed_as(access: Access) -> Handover | None:

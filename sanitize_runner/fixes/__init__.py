@@ -65,6 +65,7 @@ FIXERS: dict[str, Callable[[Mending], Iterable[Fix]]] = {
     "narrow-arithmetic": indices.widen,
     "swapped-arguments": arguments.exchange,
     "swapped-buffers": arguments.exchange,
+    "swapped-table": arguments.exchange,
     "other-buffer": arguments.pass_the_other_buffer,
     "other-argument": arguments.pass_the_other_value,
     "other-name": indices.use_the_other_name,

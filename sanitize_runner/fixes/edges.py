@@ -132,9 +132,18 @@ def count_from_0(mending: Mending) -> Iterator[Fix]:
     overrun = mending.overrun
     alike = overrun.run.accesses_to(overrun.match.region)
     indices = (i for each in alike for i in accesses.indices_of(mending, each) if i.term.loads)
-    yield from accesses.less_one(
-        [next(p for p in each.parts() if p.term.loads) for each in indices]
-    )
+    data = [_datum_in(mending, each) for each in indices]
+    if all(data):
+        yield from accesses.less_one([*filter(None, data)])
+
+
+def _datum_in(mending: Mending, index: Written) -> Written | None:
+    """Before it is scaled, even where a variable holds the whole index."""
+    part = next(each for each in index.parts() if each.term.loads)
+    summed = mending.overrun.footprint.sums(part.term).parts
+    if [(atom.term.operator, by) for atom, by in summed if atom.term.loads] == [("load", 1)]:
+        return part
+    return _datum_in(mending, part.definition) if part.definition else None
 
 
 def read_as_unsigned(mending: Mending) -> Iterator[Fix]:

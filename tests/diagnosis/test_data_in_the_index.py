@@ -4,6 +4,7 @@ import pytest
 
 from tests.diagnosis.scene import line_of
 from tests.diagnosis.scenes import A, B, I, below, gather, plane, row
+from tests.fixes.lines import offered
 
 KEY = f"{I} int key = ((const int*)in)[i];"
 #: The reason, and the scene.
@@ -69,3 +70,22 @@ def test_the_overruns_of_one_bad_datum_share_a_root():
         return row(body.ljust(200), below(1, lambda i: 160)).explain().root
 
     assert root("out[key] = 1;") == root("\nout[key] = 2;") is not None
+
+
+@pytest.mark.parametrize(
+    ("index", "choices"),
+    [
+        ("int at = key * 10 + i;", ["int at = (key - 1) * 10 + i;"]),
+        ("int start = key * 10; int at = start + i;", ["(key - 1) * 10;"]),
+        ("int at = place(key, i);", []),
+    ],
+)
+def test_1_is_taken_from_a_datum_before_it_is_scaled(index, choices):
+    scene = row(
+        f"{KEY} if (i >= 10) return;\n{index}\nout[at] = 1;  // FAULT",
+        below(1, lambda i: 100),
+        before="__device__ int place(int r, int c) { return r * 10 + c; }",
+    )
+    assert scene.explain().hypotheses[0].reason == "one-based-index"
+    alternatives = [each for each in offered(scene.case())[1] if "- 1" in each]
+    assert all(part in each for part, each in zip(choices, alternatives, strict=True))
