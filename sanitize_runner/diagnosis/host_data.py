@@ -48,6 +48,9 @@ class HostData:
     def longest_copy(self) -> int:
         return self._largest(each.size for each in self._copies)
 
+    def copies_of(self, size: int) -> list[Transfer]:
+        return [each for each in self._copies if self._largest([each.size]) == size]
+
     @property
     def is_copied_beyond(self) -> bool:
         return self.match.size is not None and self.longest_copy > self.match.size

@@ -44,11 +44,7 @@ def past_the_end(mending: Mending) -> Iterator[Fix]:
         yield fix
         return
     yield from _stopped_earlier(mending)
-    if (
-        found
-        and edge
-        and mending.function_of(found[0].span) is mending.function_of(overrun.match.access.span)
-    ):
+    if found and edge and _is_beside_the_access(mending, found[0]):
         part, length = found
         yield from _avoided(mending, edge)
         yield _clamped(part, f"{edge.within} ? {part.text} : {length} - 1")
@@ -56,6 +52,11 @@ def past_the_end(mending: Mending) -> Iterator[Fix]:
     alike = {each.span for each in overrun.run.accesses_to(overrun.match.region)}
     if mending.hypothesis.reason == "one-too-far" and len(alike) == 1:
         yield from accesses.less_one([found[0]] if found else indices[:1])
+
+
+def _is_beside_the_access(mending: Mending, part: Written) -> bool:
+    """The names of a helper that works out the index mean nothing where it is called."""
+    return mending.function_of(part.span) is mending.function_of(mending.overrun.match.access.span)
 
 
 def _from_the_end(mending: Mending, indices: list[Written]) -> Iterator[Fix]:
@@ -94,9 +95,10 @@ def before_the_start(mending: Mending) -> Iterator[Fix]:
     edge = _Edge(part.holder, " >= ".join(sides), " < ".join(sides))
     is_named = part.variable and not part.parent and part.variable.width.is_signed
     name = part.holder.name
-    yield from _avoided(
-        mending, _Edge(part.holder, f"{name} >= 0", f"{name} < 0") if is_named else edge
-    )
+    if _is_beside_the_access(mending, part):
+        yield from _avoided(
+            mending, _Edge(part.holder, f"{name} >= 0", f"{name} < 0") if is_named else edge
+        )
     yield _clamped(part, f"{edge.within} ? {part.text} : 0")
     if length := _length_for(mending, part):
         yield _wrapped(part, f"({part.text} + {length}) % {grouped(length)}")
@@ -114,17 +116,19 @@ def at_the_top(mending: Mending) -> Iterator[Fix]:
     if found := _too_high(mending):
         edge, (part, length) = _Edge.below(*found), found
         yield _clamped(part, f"{edge.within} ? {part.text} : {length} - 1")
-        yield from accesses.skipped(mending, edge.within)
+        if _is_beside_the_access(mending, part):
+            yield from accesses.skipped(mending, edge.within)
 
 
 def at_a_marker(mending: Mending) -> Iterator[Fix]:
     name, marker = mending.hypothesis.details.get("data"), mending.hypothesis.number("value")
     data = next((p for p in accesses.index_parts(mending) if p.term.bare.name == name), None)
-    if data and marker is not None:
+    if not data or marker is None:
+        return
+    names = mending.names(mending.overrun.match.access.span)
+    if code := data.text if _is_beside_the_access(mending, data) else names.of(data.term):
         within, beyond = (">= 0", "< 0") if marker < 0 else (f"!= {marker}", f"== {marker}")
-        yield from _avoided(
-            mending, _Edge(data.holder, f"{data.text} {within}", f"{data.text} {beyond}")
-        )
+        yield from _avoided(mending, _Edge(data.holder, f"{code} {within}", f"{code} {beyond}"))
 
 
 def count_from_0(mending: Mending) -> Iterator[Fix]:

@@ -64,10 +64,18 @@ def _element_type(mending: Mending) -> str:
 
 def keep_the_remainder_positive(mending: Mending) -> Iterator[Fix]:
     remainder = mending.written(mending.hypothesis.term("remainder"))
-    if remainder and remainder.operands:
-        length = grouped(remainder.operands[1].text)
+    if not (remainder and remainder.operands):
+        return
+    dividend, divisor = remainder.operands
+    if remainder.is_all_of_its_text and divisor.span != remainder.span:
+        length = grouped(divisor.text)
         edit = remainder.replaced_by(f"({remainder.text} + {length}) % {length}")
         yield Fix(f"Wrap a negative `{remainder.text}` round.", [edit])
+    elif dividend.span != remainder.span and (by := mending.names(dividend.span).of(divisor.term)):
+        # A macro takes the remainder, and may use this argument in other ways too.
+        edit = Edit.after(dividend.span, f" + {grouped(by)}")
+        is_a_sum = dividend.sign in ("+", "-") or grouped(dividend.text) == dividend.text
+        yield Fix(f"Add `{by}` to `{dividend.text}`.", [edit if is_a_sum else None], follows=False)
 
 
 def widen(mending: Mending) -> Iterator[Fix]:

@@ -10,7 +10,12 @@ from sanitize_runner.diagnosis.explanation import Hypothesis
 from sanitize_runner.diagnosis.overrun import Overrun
 from sanitize_runner.fixes.edits import Edit
 from sanitize_runner.fixes.names import Names
-from sanitize_runner.fixes.statements import Statement, line_after, statement_around
+from sanitize_runner.fixes.statements import (
+    Statement,
+    line_after,
+    statement_around,
+    with_its_semicolon,
+)
 from sanitize_runner.fixes.written import Written, nodes_at
 from sanitize_runner.replay.events import Event
 from sanitize_runner.replay.terms import LABELS, Term, Valuation
@@ -68,7 +73,7 @@ class Mending:
         if isinstance(earlier, forms.Variable | forms.Evaluate):
             statement = self.statement(earlier.span)
             return line_after(statement.span, code) if statement else None
-        return line_after(earlier.span, code)
+        return line_after(with_its_semicolon(earlier.span), code)
 
     def unused_names(self, name: str, at: Span) -> Iterator[str]:
         """For new variables: those that no code of the file has."""

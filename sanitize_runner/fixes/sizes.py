@@ -58,13 +58,26 @@ def enlarge(mending: Mending) -> Iterator[Fix]:
     # The code at hand may give only a factor of the whole size.
     wanted = {n * now // had for n in (end, end + -end % furthest.item) if not n * now % had}
     element = _element_type(mending) if overrun.is_dynamic_shared and now == had else None
+    edits = [
+        (size, _as_its_copy(mending, size, end) if now == had else None),
+        (size, stretched(mending, size, wanted, element=element)),
+        *((place, stretched(mending, place, n)) for place, n in _counts_in(mending, size, wanted)),
+    ]
     fixes = [
         _with_its_copies(mending, f"Make room for `{_after(place, edit)}`.", place, edit)
-        for place, values in ((size, wanted), *_counts_in(mending, size, wanted))
-        if (edit := stretched(mending, place, values, element=element if place is size else None))
+        for place, edit in edits
+        if edit
     ]
     for fix in sorted(fixes, key=lambda each: not each.follows)[:1]:
         yield fix.provided(needs_more_room(mending))
+
+
+def _as_its_copy(mending: Mending, size: Written, needed: int) -> Edit | None:
+    """The host may have a name for the right size already, in a copy of the whole buffer."""
+    copies = mending.overrun.host_data.copies_of(needed)
+    codes = (mending.names(size.span, [each]).of(each.size) for each in copies if each.size)
+    name = next((each for each in codes if each and each.isidentifier()), None)
+    return size.replaced_by(name) if name else None
 
 
 def _counts_in(

@@ -13,6 +13,7 @@ _HEADS = ("if", "for", "while", "switch")
 _BEFORE_A_BLOCK = {")", "]", ";", "{", "}", ":", "else", "do", "try", "const", "noexcept"}
 _LOOSER_THAN_AND = {"||", "?", "=", ",", ";"}
 _DIRECTIVE = re.compile(r"\s*#")
+_SEMICOLON = re.compile(r"[ \t]*;")
 _REST_OF_A_LINE = re.compile(r"[ \t]*(?://.*|/\*.*\*/[ \t]*)?(?=\n|\Z)")
 
 
@@ -141,6 +142,12 @@ def line_after(span: Span, code: str) -> Edit:
     if not rest:
         return Edit.after(span, f" {code}")
     return Edit.after(span._replace(end=rest.end()), f"\n{indent_of(span)}{code}")
+
+
+def with_its_semicolon(span: Span) -> Span:
+    """A macro that expands to a block ends before the semicolon that its caller writes."""
+    semicolon = _SEMICOLON.match(span.source.text, span.end)
+    return span._replace(end=semicolon.end()) if semicolon else span
 
 
 def indent_of(span: Span) -> str:

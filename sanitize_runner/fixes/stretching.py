@@ -78,12 +78,19 @@ def _hints(mending: Mending, size: Written, *, is_constant: bool) -> list[_Way]:
 
 def _ways(part: Written, value: int, hints: list[_Way]) -> Iterator[_Way]:
     text = part.text
+    is_in_bytes = not part.parent or any(each.operator == "sizeof" for each in part.term.walk())
+    summands = part.parent.operands if part.parent and part.parent.sign == "+" else []
     for cost, code, number in hints:
+        # Bytes can come to the number that a count lacks, but only by chance.
+        if "sizeof" in code and not is_in_bytes:
+            continue
         loses_a_name = code.isdecimal() and not text.isdecimal()
+        loses_a_name |= code in (each.text for each in summands)
         yield _Way(1 + 5 * loses_a_name + len(code) // 16, code, number)
         yield _Way(3 + cost, f"{text} + {code}", value + number)
         yield _Way(4 + cost, f"{text} + 2 * {grouped(code)}", value + 2 * number)
-        yield _Way(4 + cost, f"{grouped(text)} * {grouped(code)}", value * number)
+        if "sizeof" not in code:
+            yield _Way(4 + cost, f"{grouped(text)} * {grouped(code)}", value * number)
     if tracing.rounds_down(part.term) and part.operands:
         yield _Way(2, rounded_up(part), value + 1)
     for more in range(1, _MAX_BORDER + 1):

@@ -102,6 +102,11 @@ class Written:
     def is_a_size_of(self) -> bool:
         return isinstance(self.expression, forms.SizeOf)
 
+    @property
+    def is_all_of_its_text(self) -> bool:
+        """As it is not where it is one operation of several that a macro expands to."""
+        return nodes_at(self.span, forms.Expression, self.program)[0] is self.expression
+
     @cached_property
     def operands(self) -> list["Written"]:
         term, expression = self.term, self.expression

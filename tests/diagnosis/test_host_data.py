@@ -14,6 +14,7 @@ from tests.diagnosis.scenes import (
     B,
     I,
     below,
+    gather,
     inside,
     plane,
     row,
@@ -142,3 +143,26 @@ def test_pinned_memory_of_the_host_is_not_the_buffer_that_was_meant():
     scene = row(f"{I}\nout[i] = in[i];  // FAULT", below(200), host, **launch)
     chosen = scene.explain().hypotheses[0]
     assert (chosen.reason, chosen.fix_at.line) == ("grid-too-large", line_of("// FIX"))
+
+
+def test_a_table_that_is_passed_in_the_place_of_a_longer_buffer():
+    scene = gather(0)
+    scene.kernel = scene.kernel.replace("out[i] = table[id];", "*out = table[i] * out[id];")
+    scene.elements = lambda i, _: [i] * (i < 100)
+    scene.host = scene.host.replace(" k<<<", UPLOAD.format("m * sizeof(float)") + "\n k<<<")
+    assert "swapped-table" not in [each.reason for each in scene.explain().hypotheses]
+    scene.kernel = scene.kernel.replace("*out =", "((float*)ids)[i] =")
+    assert scene.explain().hypotheses[0].reason == "swapped-table"
+    assert offered(scene.case()) == (None, ["k<<<(n + 63) / 64, 64>>>(b, a, ids, n);"])
+
+
+def test_a_helpers_own_name_for_a_length_is_not_advised_at_the_launch():
+    helper = """float* fetched(int rows) {
+    int count = rows + 0; float* a; cudaMalloc(&a, count * sizeof(float));
+    std::vector<float> h(count); cudaMemcpy(a, h.data(), count * sizeof(float), cudaMemcpyDefault);
+    return a; }"""
+    host = f"a = fetched(n);\n{B}\n k<<<2, 64>>>(a, b, m);"
+    scene = row(FILL, below(120), host, helper, arguments={"out": "a", "in": "b", "len": 120})
+    explained = scene.explain()
+    assert explained.hypotheses[0].reason == "other-argument"
+    assert "`count`" not in explained.diagnosis.summary + explained.diagnosis.fix
