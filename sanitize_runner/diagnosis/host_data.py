@@ -10,6 +10,7 @@ from sanitize_runner.replay.kernel import KernelRun
 from sanitize_runner.replay.matching import Match
 from sanitize_runner.replay.memory import Region
 from sanitize_runner.replay.terms import Term, Valuation
+from sanitize_runner.sources.forms import Span
 
 
 @dataclass
@@ -78,11 +79,14 @@ class HostData:
         own, sums = self._twin and self._twin.size, self.case.whole_host.machine.sums
         return bool(own and size and sums(size) == sums(own))
 
-    def _largest(self, sizes: Iterable[Term | None]) -> int:
+    @cached_property
+    def _known(self) -> dict[tuple[Span | None, str], int | None]:
         """The whole run has terms of its own, but both runs make a variable at the same place."""
-        sizes = list(sizes)
         seen = _variables((*self.run.arguments, *self.run.grid_size, self.match.region.size))
-        known = {(each.span, each.name): self.match.values(each) for each in seen}
+        return {(each.span, each.name): self.match.values(each) for each in seen}
+
+    def _largest(self, sizes: Iterable[Term | None]) -> int:
+        sizes, known = list(sizes), self._known
         pins = {t: n for t in _variables(sizes) if (n := known.get((t.span, t.name))) is not None}
         return max((Valuation(pins)(each) or 0 for each in sizes), default=0)
 

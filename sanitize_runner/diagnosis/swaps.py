@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations
 
 from sanitize_runner.diagnosis import tracing
@@ -83,6 +84,7 @@ def buffers(overrun: Overrun) -> Iterator[Hypothesis]:
     """Each of two buffers has just the size that the kernel takes the other to have."""
     mine, region = _passed_as(overrun.match.access), overrun.match.region
 
+    @cache
     def needs(buffer: Region) -> int:
         alike = overrun.run.accesses_to(buffer)
         ends = [Footprint(each, overrun.run, overrun.match.values).end for each in alike]

@@ -11,6 +11,7 @@ from sanitize_runner.model.values import FaultingThread, FrameValues, Value
 from tests.diagnosis.scene import line_of
 from tests.diagnosis.scenes import (
     COPY,
+    FILL,
     LAUNCH,
     PLANE,
     READ,
@@ -400,22 +401,22 @@ def test_rows_that_step_by_another_argument_than_their_columns_end_at():
     assert reasons_for(scene)[0] == ("wrong-stride", "possible")
 
 
+LONG_WINDOW = row(
+    FILL,
+    below(100, lambda i: 60 + i),
+    f"{A}\n{B}\n k<<<2, 64>>>(a + 60, b, n);",
+    arguments={"out": BASE + 240, "in": "b", "len": 100},
+)
+
+
 def test_a_window_that_the_host_makes_too_long_is_not_the_guards_fault():
-    body = f"{I}\nif (i < len) out[i] = 1;  // FAULT"
-    host = f"{A}\n{B}\n k<<<2, 64>>>(a + 60, b, n);"
-    arguments = {"out": BASE + 240, "in": "b", "len": 100}
-    scene = row(body, below(100, lambda i: 60 + i), host, arguments=arguments)
-    causes = [each.cause for each in scene.explain().hypotheses]
+    causes = [each.cause for each in LONG_WINDOW.explain().hypotheses]
     assert "wrong-argument" in causes
     assert "missing-bounds-check" not in causes
 
 
 def test_a_count_from_part_of_the_way_in_is_held_to_what_is_left():
-    body = f"{I}\nif (i < len) out[i] = 1;  // FAULT"
-    host = f"{A}\n{B}\n k<<<2, 64>>>(a + 60, b, n);"
-    arguments = {"out": BASE + 240, "in": "b", "len": 100}
-    scene = row(body, below(100, lambda i: 60 + i), host, arguments=arguments)
-    diagnosis = scene.explain().diagnosis
+    diagnosis = LONG_WINDOW.explain().diagnosis
     count = next(each for each in (diagnosis, *diagnosis.rivals) if each.cause == "wrong-argument")
     assert numbers_in(count.summary) == [100, 60, 40]
     assert numbers_in(count.fix) == [60]

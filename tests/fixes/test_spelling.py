@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.diagnosis.scenes import COPY, LAUNCH, READ, A, B, I, below, gather, row
+from tests.diagnosis.scenes import COPY, FILL, LAUNCH, READ, A, B, I, below, gather, row
 from tests.fixes.lines import offered
 
 WRAPS = """#define WRAP(a, n) ((a) % (n))
@@ -43,7 +43,7 @@ def test_a_size_that_another_buffer_has_too_is_not_changed_for_both():
     k<<<3, 64>>>(a, b, m);
     float* h = (float*)malloc(large);\ncudaMemcpy(h, a, large, cudaMemcpyDeviceToHost);"""
     scene = row(
-        f"{I}\nif (i < len) out[i] = 1;  // FAULT",
+        FILL,
         below(150),
         "const int n = 100;\n{" + host + "}",
         arguments={"out": "a", "in": "b", "len": 150},
